@@ -1,0 +1,69 @@
+"""Constants for tasks whose observations are not images. Steps are agent steps, over all environments."""
+
+FINAL_STEP = 20_000  # length of the run, in steps
+
+# Observations
+STATE_WINDOW = 1  # frames stacked into one observation
+STANDARDIZE_STEPS = None  # steps after which a feature's mean and deviation are frozen; None: never
+IMAGE_SIZE = 84  # side to which images are resized, in pixels; unused here
+STICKY_ACTIONS = None  # Atari's chance of repeating the last action, per frame; unused here
+LIFE_ENDS_RETURN = False  # whether losing an Atari life ends a return in training; unused here
+
+# Returns
+GAMMA = 0.99  # discount per step
+N_STEP = 20  # rewards summed before bootstrapping, in steps; None: the whole episode
+REFRESH_RATE = 16  # stored steps whose keys and values are renewed, per step; 0: none
+REFRESH_LAMBDA = 0.8  # share of a renewed return that follows the stored trajectory, from 0 to 1
+
+# Exploration
+EXPLORATION_TYPE = "linear"  # "linear": epsilon falls from 1; "constant": it stays at EXPLORATION_EPSILON
+EXPLORATION_EPSILON = 0.02  # final chance of a random action, per step
+EXPLORATION_START_STEP = 0  # step at which epsilon starts to fall
+EXPLORATION_DURATION = 5000  # steps over which it falls
+EXPLORATION_HOLD = 100  # longest time for which a random action is held, in steps; 1: not held
+OPTIMISM = 0.0  # bonus for actions untried nearby, in deviations of the neighbours' values; 0: none
+
+# Encoder
+KEY_PROJECTION = "orthogonal"  # fixed part of the key: "orthogonal", "gaussian" or None
+KEY_NETWORK = True  # whether the key has a learned part, built from CONVS and FCS
+CONVS = []  # convolutions, as (filters, kernel, stride); for images only
+FCS = [64]  # widths of the hidden dense layers, in units
+
+# Learning
+REPLAY_BUFFER_SIZE = 100_000  # steps kept for replay
+BATCH_SIZE = 32  # steps per update
+LEARNING_START_STEP = 1000  # step of the first update
+UPDATE_INTERVAL = 4  # steps between updates
+LEAVE_ONE_OUT = True  # whether a replayed step's own entry is kept from answering for it
+LR = 1e-4  # the encoder's learning rate
+OPTIMIZER = "adam"  # the encoder's optimizer: "adam" or "rmsprop"
+MOMENTUM = 0.9  # decay of the optimizer's mean gradient, per update; 0: none
+EPSILON = 1e-6  # added to the optimizers' root mean square gradient
+GRAD_CLIPPING = 10.0  # largest norm of the whole gradient; None: no limit
+
+# Memory
+DND_CAPACITY = 100_000  # entries per action
+DND_P = 10  # neighbours per lookup
+DND_KEY_SIZE = 16  # numbers per key
+DND_KERNEL = "relative"  # weights of neighbours: "inverse", "relative" (free of the keys' scale) or "mean"
+DND_DELTA = 0.1  # added to a squared distance; for "relative", as a share of the neighbours' mean
+DND_REVISIT = "blend"  # a known state's value: "blend", "rise" (at once upwards, blended downwards) or "max"
+DND_ALPHA = 0.1  # share of the new return in a blend
+DND_LR = 0.0  # learning rate of retrieved keys and values; 0: gradients leave them alone
+DND_SEARCH = "auto"  # "auto": an index on a CPU, exact on a GPU; "exact": exact everywhere
+DND_RECALL = 0.96  # share of the true neighbours that the index tunes itself to find
+
+# Hardware
+DEVICES = ["auto"]  # memory i lives on DEVICES[i % len(DEVICES)]; "auto": every GPU, or else the CPU
+THREADS = 1  # threads inside one TensorFlow op
+
+# Evaluation and saving
+EVAL_EPISODES = 10  # games per evaluation; 0: no evaluation
+EVAL_INTERVAL = 5000  # steps between evaluations
+EVAL_EPSILON = 0.0  # chance of a random action in evaluation, per step
+EVAL_MAX_STEPS = 10_000  # steps at which an evaluation game ends, if its environment declares no time limit
+EVAL_IDLE_STEPS = (
+    None  # steps with no reward and nothing new to see that end an evaluation game; None: no limit
+)
+RECORD_EPISODES = 3  # games filmed per evaluation, with --record
+CHECKPOINT_INTERVAL = 10_000  # steps between checkpoints

@@ -1,0 +1,37 @@
+"""Neural Episodic Control. `docs/python.md` describes these names."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `nec --help` waits for no library.
+_HOMES = {
+    "Agent": "nec.agent",
+    "ConstantExplorer": "nec.explorer",
+    "EnvWrapper": "nec.env.wrapper",
+    "Evaluator": "nec.trainer.evaluator",
+    "JsonLogger": "nec.log",
+    "LinearDecayExplorer": "nec.explorer",
+    "NECReplayBuffer": "nec.replay.buffer",
+    "Policy": "nec.api",
+    "Recorder": "nec.trainer.recorder",
+    "RunError": "nec.errors",
+    "TfBoardLogger": "nec.log",
+    "Trainer": "nec.trainer.trainer",
+    "UserError": "nec.errors",
+    "default_constants": "nec.api",
+    "dump_constants": "nec.log",
+    "load": "nec.api",
+    "make_agent": "nec.agents",
+    "train": "nec.api",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'nec' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)

@@ -1,0 +1,5 @@
+import sys
+
+from nec.cli import main
+
+sys.exit(main())

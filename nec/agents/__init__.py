@@ -1,0 +1,17 @@
+"""The agents, by name."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from nec.agent import Agent
+    from nec.config import Constants
+    from nec.experience import Spec
+
+
+def make_agent(spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None) -> Agent:
+    """NEC and MFEC are one implementation under two sets of constants. This call imports TensorFlow."""
+    from nec.agents.episodic.agent import EpisodicAgent
+
+    return EpisodicAgent(spec, constants, seed, gpu)

@@ -1,0 +1,1 @@
+"""Episodic control: NEC and, with fixed keys, MFEC."""

@@ -1,0 +1,209 @@
+"""Neural Episodic Control behind the Agent interface."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from nec.agent import Agent
+from nec.agents.episodic.audit import Audit
+from nec.agents.episodic.learner import AT_ONCE, Learner
+from nec.agents.episodic.network import Batch, Estimate, Network
+from nec.agents.episodic.policy import best_actions, hold_random_actions, make_explorer, optimistic_values
+from nec.agents.episodic.refresh import Refresh
+from nec.agents.episodic.writer import Writer
+from nec.averages import Averages
+from nec.config import Constants
+from nec.errors import RunError
+from nec.experience import Arrays, Decision, Spec, Transition, fingerprint
+from nec.explorer import ConstantExplorer
+from nec.graph.devices import place
+from nec.graph.tensorflow import GPU_COUNT
+from nec.replay.buffer import NECReplayBuffer
+from nec.seeds import Stream, generator
+from nec.standardizer import Standardizer
+from nec.state import State
+
+NO_SOURCE = -1
+
+
+class EpisodicAgent(Agent):
+    """The network changes only in `update`, between two gradient computations; `observe` merely queues."""
+
+    def __init__(self, spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None) -> None:
+        self.spec, self.constants = spec, constants
+        placement = place(constants.DEVICES, spec.actions, gpu, GPU_COUNT)
+        self.network = Network(spec, constants, placement, generator(seed, Stream.WEIGHTS))
+        self.network.start()
+        self.session, self.memories = self.network.session, self.network.memories
+        self.replay = NECReplayBuffer(constants.REPLAY_BUFFER_SIZE, spec)
+        self.explorer = make_explorer(constants)
+        self._evaluation_explorer = ConstantExplorer(constants.EVAL_EPSILON)
+        self._standardizer = None if spec.is_image else Standardizer(spec, constants.STANDARDIZE_STEPS)
+        self._averages = Averages()
+        # A small network's update is over before a thread would have woken.
+        self._learner = Learner(self.network, self._averages, in_background=spec.is_image)
+        self._writer = Writer(self.memories, self.replay, constants.N_STEP, constants.GAMMA, self._averages)
+        self._audit = Audit(self.memories, constants.DND_RECALL)
+        self._refresh = Refresh(
+            self.memories,
+            self.replay,
+            self.estimate,
+            constants.REFRESH_RATE,
+            constants.GAMMA,
+            constants.REFRESH_LAMBDA,
+        )
+        self._rng = generator(seed, Stream.REPLAY)
+        self._updated_step = 0
+
+    def devices(self) -> State:
+        return {
+            "encoder": self.network.placement.encoder,
+            **{memory.name: memory.device for memory in self.memories},
+        }
+
+    def _inputs(self, observations: np.ndarray) -> np.ndarray:
+        return observations if self._standardizer is None else self._standardizer(observations)
+
+    def estimate(self, observations: np.ndarray) -> Estimate:
+        """Each action's value for a batch of observations, with the neighbours behind it."""
+        estimate = self.network.estimate(self._inputs(observations))
+        if not np.isfinite(estimate.q).all():
+            raise RunError("the action values are not finite: learning has diverged. Lower LR and DND_LR")
+        return estimate
+
+    def initial_carry(self, count: int) -> Arrays:
+        return {"action": np.zeros(count, np.int64), "hold": np.zeros(count, np.int64)}
+
+    def act(
+        self,
+        observation: np.ndarray,
+        first: np.ndarray,
+        carry: Arrays,
+        step: int,
+        rng: np.random.Generator,
+        training: bool,
+    ) -> Decision:
+        estimate = self.estimate(observation)
+        if training:
+            scores = optimistic_values(estimate, self.constants.OPTIMISM)
+            if not all(self.memories):
+                scores = np.where(
+                    [len(memory) for memory in self.memories], scores, np.inf
+                )  # try everything once
+            greedy = best_actions(scores, rng)
+            is_random = rng.random(len(greedy)) < self.explorer.epsilon(step)
+            actions = np.where(is_random, rng.integers(self.spec.actions, size=len(greedy)), greedy)
+            actions, carry = hold_random_actions(
+                actions, is_random, first, carry, self.constants.EXPLORATION_HOLD, rng
+            )
+        else:
+            actions = self._evaluation_explorer.select_actions(
+                step, best_actions(estimate.q, rng), self.spec.actions, rng
+            )
+        return Decision(actions, carry, estimate._asdict())
+
+    def observe(self, transition: Transition, step: int) -> None:
+        for action, memory in enumerate(self.memories):
+            memory.touch(transition.extras["rows"][:, action])
+        self._writer.observe(
+            transition, step, lambda observation: float(self.estimate(observation[None]).q.max())
+        )
+        self._audit.observe(transition.extras["keys"])
+        self._refresh.observe(len(transition.action))
+        if self._standardizer is not None:
+            self._standardizer.observe(transition.observation[:, -1])
+
+    def update(self, step: int) -> None:
+        interval = self.constants.UPDATE_INTERVAL
+        due = range((self._updated_step // interval + 1) * interval, step + 1, interval)
+        self._updated_step = step
+        for start in range(0, len(due), AT_ONCE):
+            self._learner.finish()
+            if self._writer.is_due:
+                self._writer.write()
+            self._refresh.run_if_due()
+            self._audit.run_if_due()
+            batches = [self._sample() for each in due[start : start + AT_ONCE] if self._learns_at(each)]
+            self._learner.start([batch for batch in batches if batch is not None])
+
+    def _learns_at(self, step: int) -> bool:
+        return self.network.learns and step >= self.constants.LEARNING_START_STEP
+
+    def _sample(self) -> Batch | None:
+        ids = self.replay.sample(self.constants.BATCH_SIZE, self._rng)
+        if ids is None:
+            return None
+        ids = ids[np.argsort(self.replay.actions[self.replay.slots(ids)], kind="stable")]
+        slots, observations = self.replay.slots(ids), self.replay.observations(ids)
+        actions = self.replay.actions[slots]
+        left_out = np.full(len(ids), -1)
+        if self.constants.LEAVE_ONE_OUT:
+            left_out[:] = [
+                self.memories[action].ledger.row_of.get(fingerprint(observation), -1)
+                for action, observation in zip(actions.tolist(), observations)
+            ]
+        counts = np.bincount(actions, minlength=self.spec.actions)
+        return Batch(self._inputs(observations), counts, self.replay.returns[slots], left_out)
+
+    def take_metrics(self) -> dict[str, float]:
+        return {
+            **self._averages.take(),
+            **self._audit.metrics(),
+            "epsilon": self.explorer.epsilon(self._updated_step),
+            "memory_size": sum(map(len, self.memories)),
+            **{f"{memory.name}/size": len(memory) for memory in self.memories},
+        }
+
+    def get_weights(self) -> State:
+        return {
+            "encoder": self.network.encoder_weights.get(),
+            "standardizer": None if self._standardizer is None else self._standardizer.get_state(),
+            "memories": [memory.get_weights() for memory in self.memories],
+        }
+
+    def set_weights(self, weights: State) -> None:
+        self._restore_weights(weights, [None] * len(self.memories))
+        for memory in self.memories:
+            memory.ledger.sources[: len(memory)] = NO_SOURCE  # they pointed into another replay
+
+    def _restore_weights(self, weights: State, row_optimizers: list) -> None:
+        self._learner.drop()
+        self.network.encoder_weights.set(weights["encoder"])
+        if self._standardizer is not None:
+            self._standardizer.set_state(weights["standardizer"])
+        for memory, saved, optimizer in zip(self.memories, weights["memories"], row_optimizers):
+            memory.set_weights(saved, optimizer)
+
+    def _stateful_parts(self) -> dict[str, Any]:
+        return {
+            "replay": self.replay,
+            "writer": self._writer,
+            "audit": self._audit,
+            "refresh": self._refresh,
+            "averages": self._averages,
+            "learner": self._learner,  # last, since restoring it starts its updates again
+        }
+
+    def get_state(self) -> State:
+        return {
+            "weights": self.get_weights(),
+            "optimizer": self.network.optimizer_state.get(),
+            "row_optimizers": [memory.get_optimizer_state() for memory in self.memories],
+            "rng": self._rng.bit_generator.state,
+            "updated_step": self._updated_step,
+            **{name: part.get_state() for name, part in self._stateful_parts().items()},
+        }
+
+    def set_state(self, state: State) -> None:
+        self._restore_weights(state["weights"], state["row_optimizers"])
+        self.network.optimizer_state.set(state["optimizer"])
+        self._rng.bit_generator.state = state["rng"]
+        self._updated_step = state["updated_step"]
+        for name, part in self._stateful_parts().items():
+            part.set_state(state[name])
+
+    def close(self) -> None:
+        self._learner.close()
+        self.session.close()

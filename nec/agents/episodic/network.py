@@ -1,0 +1,180 @@
+"""The graph: an encoder, one memory per action, and the loss."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Sequence
+
+import numpy as np
+
+from nec.config import Constants
+from nec.experience import Spec
+from nec.graph.devices import Placement
+from nec.graph.encoder import Encoder
+from nec.graph.optimizer import GRADIENT_FLOOR, Optimizer, clipping_factor, gradients_of
+from nec.graph.session import Session
+from nec.graph.tensorflow import tf
+from nec.graph.variables import Weights
+from nec.memory.dnd import DND, Lookup, MemorySettings, RowStep
+
+
+class Estimate(NamedTuple):
+    keys: np.ndarray  # [N, key size]
+    q: np.ndarray  # [N, actions]
+    rows: np.ndarray  # [N, actions, p]
+    distances: np.ndarray  # [N, actions], the neighbours' mean squared distance
+    values: np.ndarray  # [N, actions, p]
+    weights: np.ndarray  # [N, actions, p]
+
+
+class Batch(NamedTuple):
+    """Replayed steps, sorted by action."""
+
+    inputs: np.ndarray
+    counts: np.ndarray  # of each action
+    returns: np.ndarray
+    left_out: np.ndarray  # the row that may not answer for each step, or -1
+
+
+class Update(NamedTuple):
+    """What a batch asks for, not yet applied."""
+
+    loss: float
+    gradient_norm: float
+    gradients: Sequence[np.ndarray]  # the encoder's, clipped
+    neighbours: Sequence[np.ndarray]  # per memory
+    row_steps: Sequence[RowStep]
+
+
+def memory_settings(constants: Constants) -> MemorySettings:
+    keeps_best = constants.DND_REVISIT == "max"
+    return MemorySettings(
+        capacity=constants.DND_CAPACITY,
+        key_size=constants.DND_KEY_SIZE,
+        neighbours=constants.DND_P,
+        kernel=constants.DND_KERNEL,
+        delta=constants.DND_DELTA,
+        rise_rate=constants.DND_ALPHA if constants.DND_REVISIT == "blend" else 1.0,
+        fall_rate=0.0 if keeps_best else constants.DND_ALPHA,
+        search=constants.DND_SEARCH,
+        learning_rate=constants.DND_LR,
+        epsilon=constants.EPSILON,
+    )
+
+
+class Network:
+    """Building needs none of the devices; `start` does."""
+
+    def __init__(
+        self, spec: Spec, constants: Constants, placement: Placement, rng: np.random.Generator
+    ) -> None:
+        self.placement = placement
+        self._constants = constants
+        self.graph = tf.Graph()
+        with self.graph.as_default(), tf.device(placement.encoder):
+            with tf.name_scope("encoder"):
+                self.encoder = Encoder(spec, constants, rng)
+            self.encoder_weights = Weights(tf.global_variables())
+            self._trained = tf.trainable_variables()
+            self.memories = [
+                DND(f"dnd{action}", device, memory_settings(constants))
+                for action, device in enumerate(placement.memories)
+            ]
+            self._build_estimate()
+            self.learns = bool(self._trained or constants.DND_LR)
+            if self.learns:
+                self._build_update()
+                self._build_apply()
+            self.optimizer_state = Weights(tf.global_variables("optimizer/"))
+
+    def _build_estimate(self) -> None:
+        lookups = [memory.lookup(self.encoder.keys) for memory in self.memories]
+        with tf.name_scope("act"):
+            fields = ("value", "rows", "mean_distance", "values", "weights")
+            stacked = [tf.stack([getattr(lookup, field) for lookup in lookups], 1) for field in fields]
+        self._estimate_outputs = [self.encoder.keys, *stacked]
+
+    def _build_update(self) -> None:
+        with tf.name_scope("loss"):
+            counts = tf.placeholder(tf.int32, [len(self.memories)])
+            returns, left_out = tf.placeholder(tf.float32, [None]), tf.placeholder(tf.int32, [None])
+            self._batch_inputs = [self.encoder.input, counts, returns, left_out]
+            # Only the memory of the action that was taken is searched.
+            queries, own_rows = (
+                tf.split(each, counts, num=len(self.memories)) for each in (self.encoder.keys, left_out)
+            )
+            lookups = [memory.lookup(*parts) for memory, *parts in zip(self.memories, queries, own_rows)]
+            q = tf.concat([lookup.value for lookup in lookups], 0)
+            loss = tf.reduce_mean(tf.square(q - returns))
+        gradients, norm, steps = self._differentiate(loss, lookups)
+        neighbours = [lookup.rows for lookup in lookups]
+        self._update_outputs = [
+            loss,
+            norm,
+            *gradients,
+            *neighbours,
+            *(tensor for step in steps for tensor in step),
+        ]
+        self._step_templates = steps
+
+    def _differentiate(
+        self, loss: tf.Tensor, lookups: list[Lookup]
+    ) -> tuple[list[tf.Tensor], tf.Tensor, list[RowStep]]:
+        learned = lookups if self._constants.DND_LR else []
+        retrieved = [tensor for lookup in learned for tensor in (lookup.keys, lookup.values)]
+        gradients = gradients_of(loss, [*self._trained, *retrieved])
+        with tf.name_scope("clip"):
+            norm = tf.global_norm(gradients)
+            factor = clipping_factor(norm, self._constants.GRAD_CLIPPING)
+            of_encoder = [factor * gradient + GRADIENT_FLOOR for gradient in gradients[: len(self._trained)]]
+            of_rows = [factor * gradient for gradient in gradients[len(self._trained) :]]
+        steps = [
+            memory.row_step(*parts)
+            for memory, *parts in zip(self.memories, learned, of_rows[::2], of_rows[1::2])
+        ]
+        return of_encoder, norm, steps
+
+    def _build_apply(self) -> None:
+        constants = self._constants
+        with tf.name_scope("optimizer"):
+            gradients = [tf.placeholder(tf.float32, weight.shape) for weight in self._trained]
+            optimizer = Optimizer(constants.OPTIMIZER, constants.LR, constants.MOMENTUM, constants.EPSILON)
+            self._apply_effects = [optimizer.apply(gradients, self._trained)]
+            steps = [
+                RowStep(*(tf.placeholder(each.dtype, each.shape) for each in step))
+                for step in self._step_templates
+            ]
+        self._apply_inputs = [*gradients, *(tensor for step in steps for tensor in step)]
+        self._moved_keys = []
+        for memory, step in zip(self.memories, steps):
+            keys, effect = memory.take_step(step)
+            self._moved_keys.append(keys)
+            self._apply_effects.append(effect)
+
+    def start(self) -> None:
+        self.session = session = Session(self.graph, self.placement.devices, self._constants.THREADS)
+        for part in (self.encoder_weights, self.optimizer_state, *self.memories):
+            part.bind(session)
+        self._estimate = session.function([self.encoder.input], self._estimate_outputs)
+        if self.learns:
+            self._update = session.function(self._batch_inputs, self._update_outputs)
+            self._apply = session.function(self._apply_inputs, self._moved_keys, self._apply_effects)
+
+    def estimate(self, inputs: np.ndarray) -> Estimate:
+        """Every action's value for a batch of observations, in one call into the graph."""
+        return Estimate(*self._estimate(inputs))
+
+    def compute_update(self, batch: Batch) -> Update:
+        """Changes nothing, so it may run on another thread while the agent acts."""
+        loss, norm, *arrays = self._update(*batch)
+        gradients, arrays = arrays[: len(self._trained)], arrays[len(self._trained) :]
+        neighbours, arrays = arrays[: len(self.memories)], arrays[len(self.memories) :]
+        width = len(RowStep._fields)
+        steps = [RowStep(*arrays[start : start + width]) for start in range(0, len(arrays), width)]
+        return Update(float(loss), float(norm), gradients, neighbours, steps)
+
+    def apply_update(self, update: Update) -> None:
+        moved_keys = self._apply(*update.gradients, *(array for step in update.row_steps for array in step))
+        for memory, step, keys in zip(self.memories, update.row_steps, moved_keys):
+            memory.follow(step.rows, keys)
+        for memory, rows in zip(self.memories, update.neighbours):
+            memory.touch(rows)

@@ -1,0 +1,129 @@
+"""The command line. Errors become messages and exit codes here."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import os
+import signal
+import sys
+import traceback
+from pathlib import Path
+from typing import Any, NoReturn, Sequence
+
+import nec
+from nec.config import Overrides
+from nec.config.files import parse_value, read_constants, split_assignment
+from nec.config.presets import AGENTS
+from nec.config.rules import checked
+from nec.errors import RunError, UserError
+from nec.request import Request
+from nec.stopping import Stop
+
+# Idle threads of BLAS and OpenMP spin, and would take the core on which updates run.
+_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message}. See --help.")
+
+
+def _add_training_flags(parser: argparse.ArgumentParser) -> None:
+    """Those that `train` and `sweep` share."""
+    add = parser.add_argument
+    add("--steps", metavar="N", help="short for --set FINAL_STEP=N")
+    add("--max-time", metavar="SECONDS", type=parse_value, help="stop after this long, with a checkpoint")
+    add("--envs", metavar="N", type=parse_value, help="training environments stepped together (default: 1)")
+    add("--preset", metavar="NAME", help="a named set of constants; paper is the published algorithm")
+    add("--constants", metavar="FILE", help="a .py file like box_constants.py, or a run's constants.json")
+    add(
+        "--gpu",
+        metavar="N",
+        type=parse_value,
+        help="the GPU to use; -1 for none (default: 0 if there is one)",
+    )
+    add("--logdir", metavar="NAME", help="TensorBoard's folder, logs/NAME (default: the run's name)")
+    add("--load", metavar="RUN", help="start from the weights and memories of a run, or of one checkpoint")
+    add("--record", action="store_true", help="write evaluation or demo games as video")
+    add("--profile", action="store_true", help="write timeline.json and print the time per stage")
+
+
+def _add_train(commands: Any) -> None:
+    parser = commands.add_parser("train", help="train, resume or demonstrate an agent")
+    parser.set_defaults(command=_train)
+    add = parser.add_argument
+    add("--env", metavar="ID", help="a Gym id, an Atari game or module:ID (default: CartPole-v1)")
+    add("--agent", metavar="NAME", help=f"{' or '.join(AGENTS)} (default: nec)")
+    add("--outdir", metavar="NAME", help="the run's folder, results/NAME (default: the date and time)")
+    add("--seed", metavar="N", type=parse_value, help="seeds everything (default: 0)")
+    add("--set", metavar="NAME=VALUE", action="append", default=[], help="one constant; repeatable")
+    _add_training_flags(parser)
+    add("--resume", metavar="RUN", help="go on with a run where it stopped; --steps may extend it")
+    add("--demo", action="store_true", help="with --load: play EVAL_EPISODES games without learning")
+    add("--explain", action="store_true", help="with --demo: film which memories made each decision")
+    add("--render", action="store_true", help="show training, or a demo, in a window")
+    add("--eval-render", action="store_true", help="show evaluation in a window")
+
+
+def _overrides(flags: argparse.Namespace, assignments: Sequence[tuple[str, Any]]) -> Overrides:
+    values = read_constants(Path(flags.constants).expanduser()) if flags.constants is not None else {}
+    for name, value in assignments:
+        values.update(checked({name: value}, "--set"))
+    if flags.steps is not None:
+        values.update(checked({"FINAL_STEP": parse_value(flags.steps)}, "--steps"))
+    return Overrides(flags.preset, values)
+
+
+def _request(flags: argparse.Namespace, **fields: Any) -> Request:
+    names = {field.name for field in dataclasses.fields(Request)}
+    return Request(**{**{name: value for name, value in vars(flags).items() if name in names}, **fields})
+
+
+def _train(flags: argparse.Namespace, stop: Stop) -> int:
+    assignments = [(name, parse_value(text)) for name, text in map(split_assignment, flags.set)]
+    request = _request(flags, overrides=_overrides(flags, assignments))
+    from nec import experiment  # only now, so that mistakes in flags wait for no library
+
+    (experiment.demo if request.demo else experiment.train)(request, stop)
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="nec", description="Neural Episodic Control")
+    parser.add_argument("--version", action="version", version=nec.__version__)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="name", required=True)
+    _add_train(commands)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    stop = Stop()
+    try:
+        flags = _parser().parse_args(arguments)
+        status = flags.command(flags, stop)
+    except UserError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except (RunError, OSError) as error:
+        _print_users_traceback(error)
+        print(f"error: the run failed: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return 128 + stop.signal if stop.signal else status
+
+
+def _print_users_traceback(error: BaseException) -> None:
+    """Where the cause arose, if that is in an environment's code and not in ours."""
+    while isinstance(error, RunError) and error.__cause__:
+        error = error.__cause__
+    frames = traceback.extract_tb(error.__traceback__)
+    foreign = [frame for frame in frames if Path(__file__).parent not in Path(frame.filename).parents]
+    if foreign and foreign[-1] is frames[-1] and not isinstance(error, OSError):
+        print("".join(traceback.format_list(foreign)), end="", file=sys.stderr)

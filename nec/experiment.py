@@ -1,0 +1,280 @@
+"""Wires environments, agent, loggers and checkpoints into a training run or a demo."""
+
+from __future__ import annotations
+
+import contextlib
+import datetime
+import os
+import platform
+import shlex
+import statistics
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Callable
+
+import numpy as np
+import xxhash
+
+import nec
+from nec import run_folder
+from nec.agents import make_agent
+from nec.agents.episodic.footprint import footprint, reservations
+from nec.checkpoints import Checkpoints
+from nec.config.resolve import check_replay_size
+from nec.env.libraries import gym
+from nec.errors import UserError
+from nec.files import check_writable, write_json
+from nec.log import RunLogs, TfBoardLogger, dump_constants
+from nec.plan import Plan, new_plan, open_source, resumed_plan
+from nec.ram import check_ram
+from nec.request import Request
+from nec.run_folder import LOGS, RESULTS, under
+from nec.state import State
+from nec.stopping import Stop
+from nec.trainer.evaluator import Evaluator
+from nec.trainer.recorder import Recorder
+from nec.trainer.trainer import Trainer
+from nec.trainer.viewer import Viewer
+from nec.trainer.watcher import Watcher
+
+if TYPE_CHECKING:
+    from nec.agent import Agent
+    from nec.env.wrapper import EnvWrapper
+
+
+def train(request: Request, stop: Stop) -> Path:
+    """Start or resume a run, and return its folder. All checks come before the first write."""
+    with contextlib.ExitStack() as cleanup:
+        folder, plan, earlier = _find_plan(request, cleanup)
+        constants, load = plan.constants, request.load or earlier.get("load")
+        source = (
+            plan.checkpoint
+            if request.load
+            else open_source(load, cleanup)
+            if load and not plan.checkpoint
+            else None
+        )
+        record = request.record or earlier.get("record", False)
+        logdir = _logdir(request, folder, earlier)
+        check_writable(logdir or LOGS, "--logdir")
+        check_replay_size(constants, plan.envs)
+        if (request.record or request.eval_render) and not constants.EVAL_EPISODES:
+            raise UserError(
+                "EVAL_EPISODES is 0, so there are no evaluation games to record or show. Raise it."
+            )
+        loaded_entries = sum(plan.loaded_sizes) if request.load else 0
+        ram = footprint(plan.spec, constants, loaded_entries), reservations(plan.spec, constants)
+        check_ram(*ram)
+        viewer = Viewer() if request.render or request.eval_render else None
+        envs = [plan.make_env(cleanup, render=request.render and number == 0) for number in range(plan.envs)]
+        evaluation_env = plan.make_env(cleanup, render=record or request.eval_render)
+        agent = cleanup.enter_context(
+            contextlib.closing(make_agent(plan.spec, constants, plan.seed, request.gpu))
+        )
+        estimate = check_ram(*ram)  # now with the libraries' own share
+        if source:
+            agent.set_weights(source.content["agent"]["weights"])
+
+        cleanup.enter_context(stop.on_signals())
+        if not request.resume:
+            folder = _claim(folder, cleanup)
+        assert folder is not None
+        logdir = logdir or LOGS / run_folder.run_name(folder)
+        description = {
+            **_first_description(source.path if source else None),
+            **earlier,
+            **plan.describe(),
+            "record": record,
+            "logdir": os.path.relpath(logdir.resolve(), folder.resolve()),
+            "devices": agent.devices(),
+        }
+        dump_constants(constants, folder / "constants.json")
+        write_json(folder / "run.json", description)
+        _announce(plan, folder, logdir, estimate)
+
+        # A copy of a run must not cut back the original's curves, so the folder is part of their owner's name.
+        owner = xxhash.xxh32_hexdigest(os.fsencode(folder.resolve()) + description["created"].encode())
+        logs = cleanup.enter_context(contextlib.closing(RunLogs(folder, TfBoardLogger(logdir, owner))))
+        resumed = plan.checkpoint if request.resume else None
+        watchers: list[Watcher] = (
+            [Recorder(folder, constants.RECORD_EPISODES, overwrite=True)] if record else []
+        )
+        if viewer and request.eval_render:
+            watchers.append(viewer)
+        after_step: list[Callable[[Trainer], None]] = []
+        if viewer and request.render:
+            after_step.append(lambda _: viewer.show(envs[0]))
+        trainer = Trainer(
+            envs,
+            agent,
+            constants.FINAL_STEP,
+            plan.seed,
+            evaluator=_evaluator(plan, evaluation_env, watchers) if constants.EVAL_EPISODES else None,
+            eval_interval=constants.EVAL_INTERVAL,
+            logs=logs,
+            checkpoints=Checkpoints(
+                folder / "checkpoints",
+                {**plan.describe(), "constants": constants},
+                resumed.path if resumed else None,
+            ),
+            checkpoint_interval=constants.CHECKPOINT_INTERVAL,
+            after_step=after_step,
+        )
+        if resumed:
+            trainer.set_state(resumed.content)
+            print(f"Resuming from step {trainer.counters.step}.")
+        else:
+            logs.board.set_state({})
+        for opened in filter(None, (resumed, source)):
+            opened.close()  # or its disk space would outlast its pruning
+        if not logs.board.get_state():
+            logs.board.add_graph(agent.session.graph)
+        _run(trainer, request, plan, folder, after_step, stop)
+        return folder
+
+
+def _find_plan(request: Request, cleanup: contextlib.ExitStack) -> tuple[Path | None, Plan, State]:
+    """The run's folder if it is known yet, its plan, and the run.json of a resumed run."""
+    if not request.resume:
+        folder = under(RESULTS, request.outdir) if request.outdir else None
+        if folder:
+            run_folder.check_vacant(folder)
+        else:
+            check_writable(RESULTS, "--outdir")
+        return folder, new_plan(request, open_source(request.load, cleanup) if request.load else None), {}
+    folder = run_folder.find_run(request.resume)
+    if request.outdir and under(RESULTS, request.outdir).resolve() != folder.resolve():
+        raise UserError(
+            "--resume goes on in the run's own folder. Leave out --outdir, or branch off with --load."
+        )
+    check_writable(folder, "run")
+    cleanup.callback(run_folder.lock(folder).release)
+    plan = resumed_plan(request, folder, cleanup)
+    reached = plan.checkpoint.content["step"] if plan.checkpoint else 0
+    if reached >= plan.constants.FINAL_STEP + plan.envs:
+        raise UserError(f"{folder} is already at step {reached}. Give a larger --steps to extend it.")
+    return folder, plan, run_folder.read_description(folder)
+
+
+def _logdir(request: Request, folder: Path | None, earlier: State) -> Path | None:
+    if request.logdir:
+        return under(LOGS, request.logdir)
+    if folder and earlier and (folder / earlier["logdir"]).is_dir():
+        return Path(os.path.relpath((folder / earlier["logdir"]).resolve()))
+    return LOGS / run_folder.run_name(folder) if folder else None
+
+
+def _claim(folder: Path | None, cleanup: contextlib.ExitStack) -> Path:
+    folder = folder or run_folder.new_timestamp_folder()
+    run_folder.check_vacant(folder)
+    cleanup.callback(run_folder.lock(folder).release)
+    run_folder.check_vacant(folder)  # another process may have come and gone in between
+    return folder
+
+
+def _first_description(source: Path | None) -> State:
+    return {
+        "format": run_folder.RUN_FORMAT,
+        "created": datetime.datetime.now(datetime.timezone.utc).isoformat(),
+        "command": " ".join(map(shlex.quote, [os.path.basename(sys.argv[0]), *sys.argv[1:]])),
+        "load": source and str(source.absolute()),
+        "versions": {
+            "nec": nec.__version__,
+            "python": platform.python_version(),
+            **{
+                name: sys.modules[name].__version__
+                for name in ("tensorflow", "faiss", np.__name__, gym.__name__, "ale_py", "cv2")
+                if name in sys.modules
+            },
+        },
+    }
+
+
+def _announce(plan: Plan, folder: Path, logdir: Path, estimate: str) -> None:
+    print(f"Training {plan.agent} on {plan.env_name} ({plan.spec.describe()}), seed {plan.seed}.")
+    _announce_protocol(plan)
+    print(f"RAM: {estimate}.")
+    print(f"Results: {folder}")
+    print(f"Curves: tensorboard --logdir {shlex.quote(str(logdir))}", flush=True)
+
+
+def _announce_protocol(plan: Plan) -> None:
+    if plan.atari_protocol:
+        print(
+            f"Atari: STICKY_ACTIONS = {plan.constants.STICKY_ACTIONS:g}, 4 frames a step, up to 30 no-ops, raw scores."
+        )
+
+
+def _evaluator(plan: Plan, env: EnvWrapper, watchers: list[Watcher]) -> Evaluator:
+    constants = plan.constants
+    return Evaluator(
+        env, constants.EVAL_EPISODES, plan.seed, watchers, constants.EVAL_MAX_STEPS, constants.EVAL_IDLE_STEPS
+    )
+
+
+def _run(
+    trainer: Trainer, request: Request, plan: Plan, folder: Path, after_step: list[Any], stop: Stop
+) -> None:
+    profiler = None
+    if request.profile:
+        from nec.profiler import Profiler
+
+        profiler = Profiler(trainer.agent.session, folder / "timeline.json", plan.constants, trainer)
+        after_step.append(profiler)
+    stop.after(request.max_time)
+    finished = trainer.start(stop)
+    if profiler:
+        print(profiler.report(trainer.counters))
+    run = shlex.quote(str(folder))
+    if finished:
+        print(f"Finished at step {trainer.counters.step}. Film it with: --demo --record --load {run}")
+    else:
+        print(f"Stopped and saved at step {trainer.counters.step}. Go on with: --resume {run}")
+
+
+def load_agent(plan: Plan, gpu: int | None, with_replay: bool = False) -> Agent:
+    """The agent in a plan's checkpoint. The replay holds what the agent saw, which only explanations need."""
+    assert plan.checkpoint is not None
+    state, constants = plan.checkpoint.content["agent"], plan.constants
+    check_ram({}, reservations(plan.spec, constants))
+    agent = make_agent(plan.spec, constants, plan.seed, gpu)
+    agent.set_weights(state["weights"])
+    return agent
+
+
+def demo(request: Request, stop: Stop) -> None:
+    """Play EVAL_EPISODES games. Videos are all that is written."""
+    with contextlib.ExitStack() as cleanup:
+        checkpoint = open_source(request.load, cleanup)
+        plan = new_plan(request, checkpoint)
+        if not plan.constants.EVAL_EPISODES:
+            if "EVAL_EPISODES" in request.overrides.values:
+                raise UserError("EVAL_EPISODES is 0, which leaves --demo nothing to play. Raise it.")
+            plan.constants["EVAL_EPISODES"] = 10  # the run merely did not evaluate while it trained
+        folder = _demo_folder(request, checkpoint.path)
+        films = request.record or request.explain
+        if films:
+            check_writable(folder, "--outdir")
+        watchers: list[Watcher] = [Viewer()] if request.render or request.eval_render else []
+        env = plan.make_env(cleanup, render=request.record or bool(watchers))
+        agent = cleanup.enter_context(contextlib.closing(load_agent(plan, request.gpu)))
+        if request.record:
+            watchers.append(Recorder(folder, plan.constants.RECORD_EPISODES))
+        _announce_protocol(plan)
+        cleanup.enter_context(stop.on_signals())
+        stop.after(request.max_time)
+        rewards = []
+        for game in _evaluator(plan, env, watchers).games(agent, checkpoint.content["step"], stop):
+            rewards.append(game.reward)
+            print(f"game {len(rewards)}: reward {game.reward} in {game.length} steps", flush=True)
+        if films:
+            print(f"Videos: {folder}")
+        if rewards:
+            print(f"mean reward: {statistics.mean(rewards)}")
+
+
+def _demo_folder(request: Request, checkpoint: Path) -> Path:
+    if request.outdir:
+        return under(RESULTS, request.outdir)
+    run = checkpoint.absolute().parent.parent
+    return (run if run_folder.is_run(run) else checkpoint.parent) / "demo"

@@ -1,0 +1,1 @@
+"""TensorFlow 1 graphs: the import, sessions, devices, layers and optimizers."""

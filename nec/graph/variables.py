@@ -1,0 +1,81 @@
+"""Variables, and the ops that copy them to and from checkpoints."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+import numpy as np
+
+from nec.experience import Arrays
+from nec.graph.session import Session
+from nec.graph.tensorflow import tf
+from nec.state import Blocks
+
+
+def variable(name: str, initial: tf.Tensor, trainable: bool = False) -> tf.Variable:
+    # Reading a resource variable that is also updated by rows copies all of it; a reference variable never does.
+    return tf.Variable(initial, name=name, trainable=trainable, use_resource=False)
+
+
+class Weights:
+    """A set of small variables, read and written whole, by name."""
+
+    def __init__(self, variables: Sequence[tf.Variable]) -> None:
+        self._names = [each.op.name for each in variables]
+        self._values = [each.value() for each in variables]
+        with tf.name_scope("restore"):
+            self._inputs = [tf.placeholder(each.dtype.base_dtype, each.shape) for each in variables]
+            self._assign = [tf.assign(each, value).op for each, value in zip(variables, self._inputs)]
+
+    def bind(self, session: Session) -> None:
+        self._read = session.function([], self._values)
+        self._write = session.function(self._inputs, effects=self._assign)
+
+    def get(self) -> Arrays:
+        return dict(zip(self._names, self._read())) if self._names else {}
+
+    def set(self, arrays: Arrays) -> None:
+        if self._names:
+            # Copies, since a variable may take over the buffer that it is given.
+            self._write(*(np.array(arrays[name]) for name in self._names))
+
+
+class Table:
+    """A large variable that is read and written by rows.
+
+    It starts uninitialized, so the system gives it RAM only as rows are written. Never read an unwritten row.
+    """
+
+    def __init__(self, name: str, shape: Sequence[int], dtype: tf.DType = tf.float32) -> None:
+        self._row_shape = tuple(shape[1:])
+        self._dtype = np.dtype(dtype.as_numpy_dtype)
+        self.variable = variable(name, tf.raw_ops.Empty(shape=list(shape), dtype=dtype, init=False))
+        # Lets the variable take over the untouched buffer, where it would otherwise copy it.
+        self.variable.initializer._set_attr("_grappler_relax_allocator_constraints", tf.AttrValue(b=True))
+        with tf.name_scope(f"{name}_rows"):
+            self._rows = tf.placeholder(tf.int32, [None])
+            self._content = tf.placeholder(dtype, [None, *self._row_shape])
+            self._gathered = self.gather(self._rows)
+            self._scattered = self.scatter(self._rows, self._content)
+
+    def gather(self, rows: tf.Tensor) -> tf.Tensor:
+        return tf.gather(self.variable, rows)
+
+    def scatter(self, rows: tf.Tensor, content: tf.Tensor) -> tf.Operation:
+        return tf.scatter_update(self.variable, rows, content).op
+
+    def bind(self, session: Session) -> None:
+        self._read = session.function([self._rows], [self._gathered])
+        self.write = session.function([self._rows, self._content], effects=[self._scattered])
+
+    def read(self, rows: np.ndarray) -> np.ndarray:
+        return self._read(rows)[0]
+
+    def get(self, size: int) -> Blocks:
+        return Blocks(
+            (size, *self._row_shape), self._dtype, lambda start, stop: self.read(np.arange(start, stop))
+        )
+
+    def set(self, blocks: Blocks) -> None:
+        for start, block in blocks:
+            self.write(np.arange(start, start + len(block)), block)

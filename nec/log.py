@@ -1,0 +1,138 @@
+"""JSON Lines and TensorBoard logs, which a resumed run can cut back to its checkpoint."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+from typing import IO, Any, Mapping
+
+from nec.files import write_json
+from nec.quiet import silenced
+from nec.state import State
+
+
+def dump_constants(constants: Any, path: str | Path) -> None:
+    """Write a mapping of constants, or a module's upper-case names, as one JSON object."""
+    values = constants if isinstance(constants, Mapping) else vars(constants)
+    write_json(Path(path), {name: value for name, value in values.items() if name.isupper()})
+
+
+def _length_on_disk(file: IO[bytes]) -> int:
+    os.fsync(file.fileno())
+    return os.fstat(file.fileno()).st_size
+
+
+class JsonLogger:
+    """Appends one JSON object per line. Each line can be read as soon as it is logged."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._file = self.path.open("ab")
+
+    def plot(self, **fields: Any) -> None:
+        self._file.write(json.dumps(fields, default=lambda value: value.tolist()).encode() + b"\n")
+        self._file.flush()
+
+    def get_state(self) -> int:
+        return _length_on_disk(self._file)
+
+    def set_state(self, length: int) -> None:
+        kept = self.path.read_bytes()[:length]
+        if len(kept) < length:
+            print(f"Warning: {self.path} has lost lines since the checkpoint was saved.", file=sys.stderr)
+        self._file.truncate(kept.rfind(b"\n") + 1)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class TfBoardLogger:
+    """Writes an event file in `folder`. It only ever cuts back files that carry the same `owner`."""
+
+    def __init__(self, folder: str | Path, owner: str = "nec") -> None:
+        with silenced():
+            from tensorboard.compat.proto.event_pb2 import Event
+            from tensorboard.summary.writer.record_writer import RecordWriter
+        self._event, self._record_writer = Event, RecordWriter
+        self.folder, self._owner = Path(folder), owner
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._file: IO[bytes] | None = None
+
+    def plot(self, name: str, value: float, step: int) -> None:
+        self._write(step=step, summary={"value": [{"tag": name, "simple_value": value}]})
+
+    def add_graph(self, graph: Any) -> None:
+        self._write(graph_def=graph.as_graph_def().SerializeToString())
+
+    def _write(self, **fields: Any) -> None:
+        if self._file is None:
+            # Always a new file, since a running TensorBoard does not notice that an old one was cut.
+            self._file = (self.folder / f"events.out.tfevents.{time.time():.6f}.{self._owner}").open("xb")
+            self._write(file_version="brain.Event:2")
+        self._record_writer(self._file).write(
+            self._event(wall_time=time.time(), **fields).SerializeToString()
+        )
+        self._file.flush()
+
+    def _own_files(self) -> list[Path]:
+        return sorted(self.folder.glob(f"events.out.tfevents.*.{self._owner}"))
+
+    def get_state(self) -> State:
+        if self._file is not None:
+            _length_on_disk(self._file)
+        return {path.name: path.stat().st_size for path in self._own_files()}
+
+    def set_state(self, lengths: State) -> None:
+        self.close()
+        for path in self._own_files():
+            if path.name in lengths:
+                os.truncate(path, min(lengths[path.name], path.stat().st_size))
+            else:
+                path.unlink()
+
+    def close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+        self._file = None
+
+
+class RunLogs:
+    """The three JSON logs of a run's folder, each mirrored to TensorBoard."""
+
+    def __init__(self, folder: str | Path, board: TfBoardLogger) -> None:
+        self.board = board
+        self._json = {
+            name: JsonLogger(Path(folder) / f"{name}.json") for name in ("train", "evaluation", "metrics")
+        }
+
+    def game(self, step: int, episode: int, reward: float, details: Mapping[str, Any]) -> None:
+        self._json["train"].plot(reward=reward, step=step, episode=episode, **details)
+        self.board.plot("reward", reward, step)
+
+    def evaluation(self, step: int, episode: int, reward: float, details: Mapping[str, Any]) -> None:
+        self._json["evaluation"].plot(reward=reward, step=step, episode=episode, **details)
+        self.board.plot("eval_reward", reward, step)
+
+    def metrics(self, step: int, metrics: Mapping[str, float]) -> None:
+        self._json["metrics"].plot(step=step, **metrics)
+        for name, value in metrics.items():
+            self.board.plot(name, value, step)
+
+    def get_state(self) -> State:
+        return {
+            "board": self.board.get_state(),
+            **{name: log.get_state() for name, log in self._json.items()},
+        }
+
+    def set_state(self, state: State) -> None:
+        self.board.set_state(state["board"])
+        for name, log in self._json.items():
+            log.set_state(state[name])
+
+    def close(self) -> None:
+        for log in (self.board, *self._json.values()):
+            log.close()

@@ -1,0 +1,1 @@
+"""The differentiable neural dictionary, its search index and its eviction."""

@@ -1,0 +1,1 @@
+"""Stored experience, and the returns computed from it."""

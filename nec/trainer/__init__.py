@@ -1,0 +1,1 @@
+"""The loop that every agent runs in. Nothing here imports TensorFlow."""

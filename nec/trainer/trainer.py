@@ -1,0 +1,179 @@
+"""The training loop."""
+
+from __future__ import annotations
+
+import contextlib
+import statistics
+import time
+from dataclasses import asdict, dataclass, field
+from typing import Callable, Sequence
+
+from nec.agent import Agent
+from nec.checkpoints import Checkpoints
+from nec.env.wrapper import EnvWrapper
+from nec.errors import RunError
+from nec.log import RunLogs
+from nec.state import State
+from nec.trainer.collector import Collector
+from nec.trainer.evaluator import Evaluator
+from nec.trainer.progress import Progress
+
+METRICS_INTERVAL = 1000
+RECENT_GAMES = 10
+STAGES = ("act", "environment", "observe", "update")
+
+
+@dataclass
+class Counters:
+    step: int = 0
+    episode: int = 0
+    evaluated_step: int = 0
+    reported_step: int = 0
+    reported_seconds: float = 0.0
+    seconds: dict[str, float] = field(default_factory=lambda: dict.fromkeys(STAGES, 0.0))
+    recent_rewards: list[float] = field(default_factory=list)
+
+
+class Trainer:
+    """Collects, lets the agent observe and update, then reports, evaluates and saves when those are due."""
+
+    def __init__(
+        self,
+        envs: EnvWrapper | Sequence[EnvWrapper],
+        agent: Agent,
+        final_step: int,
+        seed: int = 0,
+        *,
+        evaluator: Evaluator | None = None,
+        eval_interval: int | None = None,
+        logs: RunLogs | None = None,
+        checkpoints: Checkpoints | None = None,
+        checkpoint_interval: int | None = None,
+        after_step: Sequence[Callable[[Trainer], None]] = (),
+    ) -> None:
+        self.envs = [envs] if isinstance(envs, EnvWrapper) else list(envs)
+        self.agent, self.final_step = agent, final_step
+        self.counters = Counters()
+        self._collector = Collector(self.envs, agent, seed)
+        self._evaluator, self._eval_interval = evaluator, eval_interval
+        self._checkpoints, self._checkpoint_interval = checkpoints, checkpoint_interval
+        self._logs, self._after_step = logs, after_step
+        self._has_games = False
+
+    def start(self, should_stop: Callable[[], bool] = lambda: False) -> bool:
+        """Train until `final_step`, or until `should_stop()`. Returns whether the run is finished."""
+        with contextlib.closing(Progress(self.counters.step, self.final_step)) as self._progress:
+            try:
+                return self._run(should_stop)
+            except RunError as error:
+                raise RunError(f"at step {self.counters.step}, {error}") from error
+
+    def _run(self, should_stop: Callable[[], bool]) -> bool:
+        counters = self.counters
+        if not self._has_games:
+            self._start_games()
+            self._save()
+        saved = (counters.step, counters.evaluated_step)
+        while True:
+            is_complete = self._evaluate_if_due(should_stop)
+            is_final = counters.step >= self.final_step
+            ends = is_final or should_stop()
+            is_due = ends or _crossed(saved[0], counters.step, self._checkpoint_interval)
+            if is_due and saved != (counters.step, counters.evaluated_step):
+                self._save()
+                saved = (counters.step, counters.evaluated_step)
+            if ends:
+                return is_final and is_complete
+            self.step()
+            self._report()
+
+    def _start_games(self) -> None:
+        self._collector.start_games()
+        self._has_games = True
+
+    def step(self) -> None:
+        """One step of every environment, with the learning that it makes due."""
+        if not self._has_games:
+            self._start_games()
+        counters, before = self.counters, self.counters.step
+        counters.step += len(self.envs)
+        times = [time.perf_counter()]
+        decision = self._collector.decide(before)
+        times.append(time.perf_counter())
+        transition, games = self._collector.carry_out(decision)
+        times.append(time.perf_counter())
+        self.agent.observe(transition, before)
+        times.append(time.perf_counter())
+        self.agent.update(counters.step)
+        times.append(time.perf_counter())
+        for stage, start, stop in zip(STAGES, times, times[1:]):
+            counters.seconds[stage] += stop - start
+        for game in games:
+            counters.episode += 1
+            counters.recent_rewards = [*counters.recent_rewards, game.reward][-RECENT_GAMES:]
+            if self._logs:
+                self._logs.game(counters.step, counters.episode, game.reward, {"length": game.length})
+        for callback in self._after_step:
+            callback(self)
+
+    def _report(self) -> None:
+        counters, recent = self.counters, self.counters.recent_rewards
+        self._progress.update(
+            counters.step, f"return {sum(recent) / len(recent):.1f}" if recent else "first game"
+        )
+        steps = counters.step - counters.reported_step
+        if steps + len(self.envs) > METRICS_INTERVAL or counters.step >= self.final_step:
+            seconds = sum(counters.seconds.values())
+            speed = steps / (seconds - counters.reported_seconds)
+            metrics = {"time": seconds, "steps_per_second": speed, **self.agent.take_metrics()}
+            if self._logs:
+                self._logs.metrics(counters.step, metrics)
+            counters.reported_step, counters.reported_seconds = counters.step, seconds
+
+    def _evaluate_if_due(self, should_stop: Callable[[], bool]) -> bool:
+        """False if a stop broke the evaluation off. It is then still due when the run is resumed."""
+        counters = self.counters
+        is_final = counters.evaluated_step < counters.step >= self.final_step
+        if self._evaluator and (
+            is_final or _crossed(counters.evaluated_step, counters.step, self._eval_interval)
+        ):
+            try:
+                games = list(self._evaluator.games(self.agent, counters.step, should_stop))
+            except RunError as error:
+                raise RunError(f"in evaluation, {error}") from error
+            if len(games) < self._evaluator.episodes:
+                return False
+            rewards, lengths = zip(*games)
+            mean = statistics.mean(rewards)
+            self._progress.say(f"evaluation at step {counters.step}: {mean:g} (mean of {len(games)} games)")
+            if self._logs:
+                self._logs.evaluation(
+                    counters.step, counters.episode, mean, {"rewards": rewards, "lengths": lengths}
+                )
+            if self._checkpoints:
+                self._checkpoints.save_if_best(counters.step, mean, self.agent.get_weights())
+            counters.evaluated_step = counters.step
+        return True
+
+    def _save(self) -> None:
+        if self._checkpoints:
+            self._checkpoints.save(self.counters.step, self.get_state())
+
+    def get_state(self) -> State:
+        return {
+            "agent": self.agent.get_state(),
+            "collector": self._collector.get_state(),
+            "counters": asdict(self.counters),
+            "logs": self._logs.get_state() if self._logs else None,
+        }
+
+    def set_state(self, state: State) -> None:
+        self.agent.set_state(state["agent"])
+        self._collector.set_state(state["collector"])
+        self.counters, self._has_games = Counters(**state["counters"]), True
+        if self._logs:
+            self._logs.set_state(state["logs"])
+
+
+def _crossed(before: int, after: int, interval: int | None) -> bool:
+    return interval is not None and before // interval < after // interval

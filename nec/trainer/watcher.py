@@ -1,0 +1,17 @@
+"""Something that looks on while games are played."""
+
+from __future__ import annotations
+
+from nec.env.wrapper import EnvWrapper
+from nec.experience import Decision
+
+
+class Watcher:
+    def begin(self, env: EnvWrapper, step: int, game: int) -> None:
+        """Game number `game` of the evaluation at `step` has been reset."""
+
+    def see(self, env: EnvWrapper, decision: Decision | None) -> None:
+        """The agent is about to act on what `env` shows; `decision` is None once the game is over."""
+
+    def end(self) -> None:
+        """The game is over, or was broken off."""
