@@ -4,9 +4,7 @@ FINAL_STEP = 100_000  # length of the run, in steps
 
 # Observations
 STATE_WINDOW = 4  # frames stacked into one observation
-STANDARDIZE_STEPS = (
-    None  # steps after which a feature's mean and deviation are frozen; None: never; unused here
-)
+STANDARDIZE_STEPS = None  # steps after which a feature's mean and deviation are frozen; None: never; unused here
 IMAGE_SIZE = 84  # side to which images are resized, in pixels
 STICKY_ACTIONS = None  # Atari's chance of repeating the last action, per frame; None: what the id means
 LIFE_ENDS_RETURN = True  # whether losing an Atari life ends a return in training
@@ -64,8 +62,6 @@ EVAL_EPISODES = 10  # games per evaluation; 0: no evaluation
 EVAL_INTERVAL = 50_000  # steps between evaluations
 EVAL_EPSILON = 0.001  # chance of a random action in evaluation, per step
 EVAL_MAX_STEPS = 27_000  # steps at which an evaluation game ends, if its environment declares no time limit
-EVAL_IDLE_STEPS = (
-    1000  # steps with no reward and nothing new to see that end an evaluation game; None: no limit
-)
+EVAL_IDLE_STEPS = 1000  # steps with no reward and nothing new to see that end an evaluation game; None: no limit
 RECORD_EPISODES = 3  # games filmed per evaluation, with --record
 CHECKPOINT_INTERVAL = 50_000  # steps between checkpoints

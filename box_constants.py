@@ -62,8 +62,6 @@ EVAL_EPISODES = 10  # games per evaluation; 0: no evaluation
 EVAL_INTERVAL = 5000  # steps between evaluations
 EVAL_EPSILON = 0.0  # chance of a random action in evaluation, per step
 EVAL_MAX_STEPS = 10_000  # steps at which an evaluation game ends, if its environment declares no time limit
-EVAL_IDLE_STEPS = (
-    None  # steps with no reward and nothing new to see that end an evaluation game; None: no limit
-)
+EVAL_IDLE_STEPS = None  # steps with no reward and nothing new to see that end an evaluation game; None: no limit
 RECORD_EPISODES = 3  # games filmed per evaluation, with --record
 CHECKPOINT_INTERVAL = 10_000  # steps between checkpoints

@@ -92,9 +92,7 @@ class Checkpoint:
             raise ValueError("its checksum does not match")
         if version != FORMAT_VERSION:
             self.close()
-            raise UserError(
-                f"{self.path} has format {version}, and this release reads {FORMAT_VERSION}. Upgrade nec."
-            )
+            raise UserError(f"{self.path} has format {version}, and this release reads {FORMAT_VERSION}. Upgrade nec.")
         self._file.seek(_HEADER.size)
         return self._file.read(manifest_bytes)
 

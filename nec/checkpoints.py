@@ -11,13 +11,16 @@ from nec.errors import RunError, UserError
 from nec.state import State
 
 BEST = "best.ckpt"
-_NAME = re.compile(r"step-(\d{10,})\.ckpt")
+_NAME = re.compile(r"step-\d{10,}\.ckpt")
+
+
+def step_of(path: Path) -> int:
+    return int(path.stem.split("-")[1])
 
 
 def checkpoint_files(folder: Path) -> list[Path]:
     """Newest first."""
-    matches = filter(None, (_NAME.fullmatch(path.name) for path in folder.glob("step-*.ckpt")))
-    return [folder / match.group(0) for match in sorted(matches, key=lambda match: -int(match.group(1)))]
+    return sorted((path for path in folder.glob("step-*") if _NAME.fullmatch(path.name)), key=step_of, reverse=True)
 
 
 def open_latest(folder: Path) -> Checkpoint:
@@ -32,9 +35,7 @@ def open_latest(folder: Path) -> Checkpoint:
             if damage:
                 print("Warning:", *damage, f"Using {path.name}.", file=sys.stderr)
             return checkpoint
-    raise UserError(
-        " ".join([f"there is no usable checkpoint in {folder}:", *damage, "Restore one, or train anew."])
-    )
+    raise UserError(" ".join([f"there is no usable checkpoint in {folder}:", *damage, "Restore one, or train anew."]))
 
 
 class Checkpoints:
@@ -58,9 +59,7 @@ class Checkpoints:
         if self._best_reward is None and path.exists():
             self._best_reward = _reward_in(path)
         if self._best_reward is None or reward >= self._best_reward:
-            self._write(
-                path, {"run": self._run, "step": step, "reward": reward, "agent": {"weights": weights}}
-            )
+            self._write(path, {"run": self._run, "step": step, "reward": reward, "agent": {"weights": weights}})
             self._best_reward = reward
 
     def _write(self, path: Path, content: State) -> None:
@@ -68,9 +67,7 @@ class Checkpoints:
             self._folder.mkdir(parents=True, exist_ok=True)
             write_checkpoint(path, content)
         except OSError as error:
-            raise RunError(
-                f"could not save {path}: {error.strerror}. Earlier checkpoints are intact"
-            ) from error
+            raise RunError(f"could not save {path}: {error.strerror}. Earlier checkpoints are intact") from error
 
 
 def _reward_in(path: Path) -> float | None:

@@ -15,10 +15,12 @@ import nec
 from nec.config import Overrides
 from nec.config.files import parse_value, read_constants, split_assignment
 from nec.config.presets import AGENTS
-from nec.config.rules import checked
+from nec.config.rules import checked, checked_value, optional, whole
 from nec.errors import RunError, UserError
 from nec.request import Request
+from nec.run_folder import LOGS, RESULTS, run_name, under
 from nec.stopping import Stop
+from nec.study.grid import NO_PRESET, combinations, split_list
 
 # Idle threads of BLAS and OpenMP spin, and would take the core on which updates run.
 _ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
@@ -69,6 +71,28 @@ def _add_train(commands: Any) -> None:
     add("--eval-render", action="store_true", help="show evaluation in a window")
 
 
+def _add_sweep(commands: Any) -> None:
+    parser = commands.add_parser("sweep", help="run every combination of environments, agents, seeds and values")
+    parser.set_defaults(command=_sweep)
+    add = parser.add_argument
+    add("--env", metavar="A,B", default="CartPole-v1", help="environments (default: CartPole-v1)")
+    add("--agent", metavar="X,Y", default="nec", help="agents (default: nec)")
+    add("--outdir", metavar="STUDY", required=True, help="one folder per run goes under results/STUDY")
+    add("--seeds", metavar="N", type=parse_value, default=1, help="how many seeds (default: 1)")
+    add("--seed", metavar="N", type=parse_value, help="the first of them (default: 0)")
+    add("--set", metavar="NAME=V,W", action="append", default=[], help="a constant's values; repeatable")
+    add("--jobs", metavar="N", type=parse_value, help="runs at a time (default: one per core)")
+    _add_training_flags(parser)
+
+
+def _add_compare(commands: Any) -> None:
+    parser = commands.add_parser("compare", help="a table and curves over run folders")
+    parser.set_defaults(command=_compare)
+    parser.add_argument("folders", metavar="FOLDER", nargs="+", help="runs, or folders that hold runs")
+    parser.add_argument("--out", metavar="DIR", type=Path, help="where to write plots and CSV files")
+    parser.add_argument("--target", metavar="SCORE", type=float, help="the score to reach (default: Gym's threshold)")
+
+
 def _overrides(flags: argparse.Namespace, assignments: Sequence[tuple[str, Any]]) -> Overrides:
     values = read_constants(Path(flags.constants).expanduser()) if flags.constants is not None else {}
     for name, value in assignments:
@@ -92,11 +116,43 @@ def _train(flags: argparse.Namespace, stop: Stop) -> int:
     return 0
 
 
+def _sweep(flags: argparse.Namespace, stop: Stop) -> int:
+    values = {
+        name.upper(): [checked({name: parse_value(item)}, "--set")[name.upper()] for item in split_list(text)]
+        for name, text in map(split_assignment, flags.set)
+    }
+    fixed = [(name, options[0]) for name, options in values.items() if len(options) == 1]
+    base = _request(flags, env=None, agent=None, overrides=Overrides(None, _overrides(flags, fixed).values))
+    study = under(RESULTS, flags.outdir)
+    requests = combinations(
+        base,
+        study,
+        under(LOGS, flags.logdir or run_name(study)),
+        split_list(flags.env),
+        split_list(flags.agent),
+        split_list(flags.preset or NO_PRESET),
+        range(base.seed or 0, (base.seed or 0) + checked_value("--seeds", whole(1, 10_000), flags.seeds)),
+        {name: options for name, options in values.items() if len(options) > 1},
+    )
+    at_once = checked_value("--jobs", optional(whole(1, 1024)), flags.jobs)
+    from nec.study.sweep import sweep
+
+    return 0 if sweep(study, requests, stop, at_once) else 1
+
+
+def _compare(flags: argparse.Namespace, _stop: Stop) -> int:
+    from nec.study.compare import compare
+
+    compare(flags.folders, flags.out, flags.target)
+    return 0
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="nec", description="Neural Episodic Control")
     parser.add_argument("--version", action="version", version=nec.__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="name", required=True)
-    _add_train(commands)
+    for add_command in (_add_train, _add_sweep, _add_compare):
+        add_command(commands)
     return parser
 
 

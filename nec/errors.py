@@ -20,6 +20,4 @@ def unknown(kind: str, name: str, known: Iterable[str], hint: str = "") -> UserE
     nearest = difflib.get_close_matches(name.lower(), list(by_lower_case), n=3)
     if nearest:
         hint = "Did you mean " + " or ".join(by_lower_case[option] for option in nearest) + "?"
-    return UserError(
-        f"unknown {kind} {name!r}. " + (hint or f"Choose from: {', '.join(by_lower_case.values())}.")
-    )
+    return UserError(f"unknown {kind} {name!r}. " + (hint or f"Choose from: {', '.join(by_lower_case.values())}."))

@@ -20,9 +20,12 @@ from nec import run_folder
 from nec.agents import make_agent
 from nec.agents.episodic.footprint import footprint, reservations
 from nec.checkpoints import Checkpoints
+from nec.config import Constants
 from nec.config.resolve import check_replay_size
 from nec.env.libraries import gym
+from nec.env.make import CannotRender
 from nec.errors import UserError
+from nec.explain.recorder import ExplanationRecorder
 from nec.files import check_writable, write_json
 from nec.log import RunLogs, TfBoardLogger, dump_constants
 from nec.plan import Plan, new_plan, open_source, resumed_plan
@@ -38,7 +41,7 @@ from nec.trainer.viewer import Viewer
 from nec.trainer.watcher import Watcher
 
 if TYPE_CHECKING:
-    from nec.agent import Agent
+    from nec.agents.episodic.agent import EpisodicAgent
     from nec.env.wrapper import EnvWrapper
 
 
@@ -48,29 +51,21 @@ def train(request: Request, stop: Stop) -> Path:
         folder, plan, earlier = _find_plan(request, cleanup)
         constants, load = plan.constants, request.load or earlier.get("load")
         source = (
-            plan.checkpoint
-            if request.load
-            else open_source(load, cleanup)
-            if load and not plan.checkpoint
-            else None
+            plan.checkpoint if request.load else open_source(load, cleanup) if load and not plan.checkpoint else None
         )
         record = request.record or earlier.get("record", False)
         logdir = _logdir(request, folder, earlier)
         check_writable(logdir or LOGS, "--logdir")
         check_replay_size(constants, plan.envs)
         if (request.record or request.eval_render) and not constants.EVAL_EPISODES:
-            raise UserError(
-                "EVAL_EPISODES is 0, so there are no evaluation games to record or show. Raise it."
-            )
+            raise UserError("EVAL_EPISODES is 0, so there are no evaluation games to record or show. Raise it.")
         loaded_entries = sum(plan.loaded_sizes) if request.load else 0
         ram = footprint(plan.spec, constants, loaded_entries), reservations(plan.spec, constants)
         check_ram(*ram)
         viewer = Viewer() if request.render or request.eval_render else None
         envs = [plan.make_env(cleanup, render=request.render and number == 0) for number in range(plan.envs)]
         evaluation_env = plan.make_env(cleanup, render=record or request.eval_render)
-        agent = cleanup.enter_context(
-            contextlib.closing(make_agent(plan.spec, constants, plan.seed, request.gpu))
-        )
+        agent = cleanup.enter_context(contextlib.closing(make_agent(plan.spec, constants, plan.seed, request.gpu)))
         estimate = check_ram(*ram)  # now with the libraries' own share
         if source:
             agent.set_weights(source.content["agent"]["weights"])
@@ -81,7 +76,7 @@ def train(request: Request, stop: Stop) -> Path:
         assert folder is not None
         logdir = logdir or LOGS / run_folder.run_name(folder)
         description = {
-            **_first_description(source.path if source else None),
+            **_first_description(request, source.path if source else None),
             **earlier,
             **plan.describe(),
             "record": record,
@@ -96,9 +91,7 @@ def train(request: Request, stop: Stop) -> Path:
         owner = xxhash.xxh32_hexdigest(os.fsencode(folder.resolve()) + description["created"].encode())
         logs = cleanup.enter_context(contextlib.closing(RunLogs(folder, TfBoardLogger(logdir, owner))))
         resumed = plan.checkpoint if request.resume else None
-        watchers: list[Watcher] = (
-            [Recorder(folder, constants.RECORD_EPISODES, overwrite=True)] if record else []
-        )
+        watchers: list[Watcher] = [Recorder(folder, constants.RECORD_EPISODES, overwrite=True)] if record else []
         if viewer and request.eval_render:
             watchers.append(viewer)
         after_step: list[Callable[[Trainer], None]] = []
@@ -144,9 +137,7 @@ def _find_plan(request: Request, cleanup: contextlib.ExitStack) -> tuple[Path | 
         return folder, new_plan(request, open_source(request.load, cleanup) if request.load else None), {}
     folder = run_folder.find_run(request.resume)
     if request.outdir and under(RESULTS, request.outdir).resolve() != folder.resolve():
-        raise UserError(
-            "--resume goes on in the run's own folder. Leave out --outdir, or branch off with --load."
-        )
+        raise UserError("--resume goes on in the run's own folder. Leave out --outdir, or branch off with --load.")
     check_writable(folder, "run")
     cleanup.callback(run_folder.lock(folder).release)
     plan = resumed_plan(request, folder, cleanup)
@@ -172,11 +163,12 @@ def _claim(folder: Path | None, cleanup: contextlib.ExitStack) -> Path:
     return folder
 
 
-def _first_description(source: Path | None) -> State:
+def _first_description(request: Request, source: Path | None) -> State:
     return {
         "format": run_folder.RUN_FORMAT,
         "created": datetime.datetime.now(datetime.timezone.utc).isoformat(),
         "command": " ".join(map(shlex.quote, [os.path.basename(sys.argv[0]), *sys.argv[1:]])),
+        "preset": request.overrides.preset,
         "load": source and str(source.absolute()),
         "versions": {
             "nec": nec.__version__,
@@ -212,9 +204,7 @@ def _evaluator(plan: Plan, env: EnvWrapper, watchers: list[Watcher]) -> Evaluato
     )
 
 
-def _run(
-    trainer: Trainer, request: Request, plan: Plan, folder: Path, after_step: list[Any], stop: Stop
-) -> None:
+def _run(trainer: Trainer, request: Request, plan: Plan, folder: Path, after_step: list[Any], stop: Stop) -> None:
     profiler = None
     if request.profile:
         from nec.profiler import Profiler
@@ -232,13 +222,17 @@ def _run(
         print(f"Stopped and saved at step {trainer.counters.step}. Go on with: --resume {run}")
 
 
-def load_agent(plan: Plan, gpu: int | None, with_replay: bool = False) -> Agent:
+def load_agent(plan: Plan, gpu: int | None, with_replay: bool = False) -> EpisodicAgent:
     """The agent in a plan's checkpoint. The replay holds what the agent saw, which only explanations need."""
     assert plan.checkpoint is not None
-    state, constants = plan.checkpoint.content["agent"], plan.constants
+    saved, state = plan.checkpoint.content["run"], plan.checkpoint.content["agent"]
+    constants = Constants(plan.constants, REPLAY_BUFFER_SIZE=saved["constants"]["REPLAY_BUFFER_SIZE"])
     check_ram({}, reservations(plan.spec, constants))
     agent = make_agent(plan.spec, constants, plan.seed, gpu)
-    agent.set_weights(state["weights"])
+    if with_replay and "replay" in state:
+        agent.set_state(state)
+    else:
+        agent.set_weights(state["weights"])
     return agent
 
 
@@ -256,10 +250,18 @@ def demo(request: Request, stop: Stop) -> None:
         if films:
             check_writable(folder, "--outdir")
         watchers: list[Watcher] = [Viewer()] if request.render or request.eval_render else []
-        env = plan.make_env(cleanup, render=request.record or bool(watchers))
-        agent = cleanup.enter_context(contextlib.closing(load_agent(plan, request.gpu)))
+        renders = films or bool(watchers)
+        try:
+            env = plan.make_env(cleanup, renders)
+        except CannotRender:
+            if request.record or watchers:
+                raise
+            env, renders = plan.make_env(cleanup), False  # an explanation is worth having without the game's picture
+        agent = cleanup.enter_context(contextlib.closing(load_agent(plan, request.gpu, with_replay=request.explain)))
         if request.record:
             watchers.append(Recorder(folder, plan.constants.RECORD_EPISODES))
+        if request.explain:
+            watchers.append(ExplanationRecorder(agent, folder, plan.constants.RECORD_EPISODES, renders))
         _announce_protocol(plan)
         cleanup.enter_context(stop.on_signals())
         stop.after(request.max_time)

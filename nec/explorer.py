@@ -12,14 +12,10 @@ class Explorer(abc.ABC):
     def epsilon(self, step: int) -> float:
         """The chance of a random action at this step."""
 
-    def select_actions(
-        self, step: int, greedy: np.ndarray, actions: int, rng: np.random.Generator
-    ) -> np.ndarray:
+    def select_actions(self, step: int, greedy: np.ndarray, actions: int, rng: np.random.Generator) -> np.ndarray:
         """Each greedy action or, with chance epsilon, any of the `actions`."""
         explores = rng.random(len(greedy)) < self.epsilon(step)
-        return (
-            np.where(explores, rng.integers(actions, size=len(greedy)), greedy) if explores.any() else greedy
-        )
+        return np.where(explores, rng.integers(actions, size=len(greedy)), greedy) if explores.any() else greedy
 
 
 class ConstantExplorer(Explorer):

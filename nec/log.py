@@ -73,9 +73,7 @@ class TfBoardLogger:
             # Always a new file, since a running TensorBoard does not notice that an old one was cut.
             self._file = (self.folder / f"events.out.tfevents.{time.time():.6f}.{self._owner}").open("xb")
             self._write(file_version="brain.Event:2")
-        self._record_writer(self._file).write(
-            self._event(wall_time=time.time(), **fields).SerializeToString()
-        )
+        self._record_writer(self._file).write(self._event(wall_time=time.time(), **fields).SerializeToString())
         self._file.flush()
 
     def _own_files(self) -> list[Path]:
@@ -105,9 +103,7 @@ class RunLogs:
 
     def __init__(self, folder: str | Path, board: TfBoardLogger) -> None:
         self.board = board
-        self._json = {
-            name: JsonLogger(Path(folder) / f"{name}.json") for name in ("train", "evaluation", "metrics")
-        }
+        self._json = {name: JsonLogger(Path(folder) / f"{name}.json") for name in ("train", "evaluation", "metrics")}
 
     def game(self, step: int, episode: int, reward: float, details: Mapping[str, Any]) -> None:
         self._json["train"].plot(reward=reward, step=step, episode=episode, **details)
@@ -134,5 +130,6 @@ class RunLogs:
             log.set_state(state[name])
 
     def close(self) -> None:
-        for log in (self.board, *self._json.values()):
+        self.board.close()
+        for log in self._json.values():
             log.close()

@@ -14,7 +14,7 @@ from nec.config.files import read_constants
 from nec.config.rules import ADJUSTABLE, STRUCTURAL
 from nec.env.atari import AtariEnv, parse_atari_id
 from nec.env.frames import is_image
-from nec.env.make import make_env
+from nec.env.make import CannotRender, make_env
 from nec.env.wrapper import EnvWrapper, action_numbers
 from nec.errors import UserError
 from nec.experience import Spec
@@ -36,23 +36,19 @@ class Plan:
     constants: Constants
     spec: Spec
     atari_protocol: State | None
+    reward_threshold: float | None
     checkpoint: Checkpoint | None  # to load or to resume
 
     @property
     def env_name(self) -> str:
-        return (
-            self.env if isinstance(self.env, str) else getattr(self.env, "__name__", type(self.env).__name__)
-        )
+        return self.env if isinstance(self.env, str) else getattr(self.env, "__name__", type(self.env).__name__)
 
     def make_env(self, cleanup: contextlib.ExitStack, render: bool = False) -> EnvWrapper:
         env = _wrapped(make_env(self.env, self.constants.STICKY_ACTIONS, render), self.constants)
         cleanup.callback(env.close)
-        if render and getattr(env.env, "render_mode", None) != "rgb_array":
-            raise UserError(f"{self.env_name} cannot be shown or recorded: give it render_mode='rgb_array'.")
-        if render and "rgb_array" not in env.env.metadata.get("render_modes", ["rgb_array"]):
-            raise UserError(
-                f"{self.env_name} cannot be shown or recorded: 'rgb_array' is not among its render_modes."
-            )
+        modes = getattr(env.env, "metadata", {}).get("render_modes") or ["rgb_array"]
+        if render and not ("rgb_array" in modes and getattr(env.env, "render_mode", None) == "rgb_array"):
+            raise CannotRender(self.env_name)
         return env
 
     def describe(self) -> State:
@@ -65,6 +61,7 @@ class Plan:
             "envs": self.envs,
             "spec": asdict(self.spec),
             "atari_protocol": self.atari_protocol,
+            "reward_threshold": self.reward_threshold,
         }
 
     @property
@@ -90,17 +87,13 @@ def new_plan(request: Request, checkpoint: Checkpoint | None) -> Plan:
     """For a new run or a demo. What the request leaves open comes from the checkpoint's run, if there is one."""
     saved = checkpoint.content["run"] if checkpoint else {}
     if checkpoint and request.agent not in (None, saved["agent"]):
-        raise UserError(
-            f"{checkpoint.path} holds a {saved['agent']} agent, not {request.agent}. Leave out --agent."
-        )
+        raise UserError(f"{checkpoint.path} holds a {saved['agent']} agent, not {request.agent}. Leave out --agent.")
     env = request.env if request.env is not None else _saved_env(saved) if saved else DEFAULT_ENV
     inherited = dict(saved.get("constants", {}))
     if saved and env != saved["env"]:
         inherited.pop("STICKY_ACTIONS")  # another id has its own meaning
     agent = request.agent or saved.get("agent", "nec")
-    return _checked_plan(
-        agent, env, request.seed or 0, request.envs or 1, request.overrides, inherited, checkpoint
-    )
+    return _checked_plan(agent, env, request.seed or 0, request.envs or 1, request.overrides, inherited, checkpoint)
 
 
 def resumed_plan(request: Request, folder: Path, cleanup: contextlib.ExitStack) -> Plan:
@@ -116,14 +109,10 @@ def resumed_plan(request: Request, folder: Path, cleanup: contextlib.ExitStack) 
     for name in ("agent", "env", "seed", "envs"):
         given = getattr(request, name)
         if isinstance(given, (str, int)) and given != saved[name]:
-            raise UserError(
-                f"{folder} runs with --{name} {saved[name]}, which --resume cannot change. Leave it out."
-            )
+            raise UserError(f"{folder} runs with --{name} {saved[name]}, which --resume cannot change. Leave it out.")
     env = _saved_env(saved) if request.env is None else request.env
     inherited = {**original, **written}
-    plan = _checked_plan(
-        saved["agent"], env, saved["seed"], saved["envs"], request.overrides, inherited, checkpoint
-    )
+    plan = _checked_plan(saved["agent"], env, saved["seed"], saved["envs"], request.overrides, inherited, checkpoint)
     for name, value in original.items():
         if name not in ADJUSTABLE and plan.constants[name] != value:
             raise UserError(
@@ -135,9 +124,7 @@ def resumed_plan(request: Request, folder: Path, cleanup: contextlib.ExitStack) 
 
 def _saved_env(saved: State) -> str:
     if not saved["env_is_id"]:
-        raise UserError(
-            f"this run trained on a {saved['env']} object, not on an id. Give its environment again."
-        )
+        raise UserError(f"this run trained on a {saved['env']} object, not on an id. Give its environment again.")
     return saved["env"]
 
 
@@ -164,7 +151,8 @@ def _checked_plan(
             protocol = {**sample.protocol, "sticky_actions": constants.STICKY_ACTIONS}
         elif constants.STICKY_ACTIONS:
             raise UserError("STICKY_ACTIONS is for Atari games only. Use --set STICKY_ACTIONS=None.")
-    plan = Plan(agent, env, seed, envs, constants, spec, protocol, checkpoint)
+        threshold = getattr(getattr(sample, "spec", None), "reward_threshold", None)
+    plan = Plan(agent, env, seed, envs, constants, spec, protocol, threshold and float(threshold), checkpoint)
     if checkpoint:
         _check_fit(plan, checkpoint)
     return plan

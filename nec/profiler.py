@@ -20,9 +20,7 @@ class Profiler:
 
     def __init__(self, session: Session, path: Path, constants: Constants, trainer: Trainer) -> None:
         self._session, self._path = session, path
-        self._length = max(
-            min(TRACED_UPDATES * constants.UPDATE_INTERVAL, MOST_TRACED_STEPS), 2 * len(trainer.envs)
-        )
+        self._length = max(min(TRACED_UPDATES * constants.UPDATE_INTERVAL, MOST_TRACED_STEPS), 2 * len(trainer.envs))
         # Once returns are flowing into the replay or, in a shorter run, just before its end.
         learning = max(constants.LEARNING_START_STEP, 2 * len(trainer.envs) * (constants.N_STEP or 100))
         self._start = min(learning, constants.FINAL_STEP - self._length - len(trainer.envs))
@@ -41,9 +39,7 @@ class Profiler:
     def _write(self, before: Counters, now: Counters) -> None:
         traces, self._session.traces = list(self._session.traces or []), None
         self._after = copy.deepcopy(now)
-        self._parts = {
-            part: total / max(now.step - before.step, 1) for part, total in seconds_by_part(traces).items()
-        }
+        self._parts = {part: total / max(now.step - before.step, 1) for part, total in seconds_by_part(traces).items()}
         with replacing(self._path) as file:
             file.write(chrome_trace(traces).encode())
 

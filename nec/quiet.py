@@ -16,9 +16,7 @@ def silenced() -> Iterator[None]:
     sys.stderr.flush()
     saved = os.dup(2)
     try:
-        with open(os.devnull, "w") as null, contextlib.redirect_stderr(
-            io.StringIO()
-        ), warnings.catch_warnings():
+        with open(os.devnull, "w") as null, contextlib.redirect_stderr(io.StringIO()), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             os.dup2(null.fileno(), 2)
             yield

@@ -53,9 +53,7 @@ def read_description(folder: Path) -> dict[str, Any]:
         description = json.loads(path.read_bytes())
         version = description["format"]
     except (OSError, ValueError, LookupError, TypeError) as error:
-        raise UserError(
-            f"{path} is damaged: {error!r}. Restore it, or --load one of the run's checkpoints."
-        ) from error
+        raise UserError(f"{path} is damaged: {error!r}. Restore it, or --load one of the run's checkpoints.") from error
     if version != RUN_FORMAT:
         raise UserError(f"{path} has format {version}, and this release reads {RUN_FORMAT}. Upgrade nec.")
     return description
@@ -64,9 +62,7 @@ def read_description(folder: Path) -> dict[str, Any]:
 def check_vacant(folder: Path) -> None:
     check_writable(folder, "--outdir")
     if is_run(folder):
-        raise UserError(
-            f"{folder} already holds a run. Go on with --resume {folder}, or choose another --outdir."
-        )
+        raise UserError(f"{folder} already holds a run. Go on with --resume {folder}, or choose another --outdir.")
     # A lock without a run.json is what a start that was killed at once leaves behind.
     if folder.is_dir() and not (folder / _LOCK).exists():
         for path in folder.iterdir():

@@ -32,9 +32,7 @@ class Stop:
             self.signal = self.signal or number
 
         can_handle = threading.current_thread() is threading.main_thread()
-        previous = {
-            number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM) if can_handle
-        }
+        previous = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM) if can_handle}
         try:
             yield
         finally:

@@ -67,16 +67,9 @@ def _read_python(path: Path) -> dict[str, Any]:
     try:
         names = runpy.run_path(str(path))
     except (Exception, SystemExit) as error:
-        raise UserError(
-            f"running {path} failed with {type(error).__name__}: {error}. Correct the file."
-        ) from error
+        raise UserError(f"running {path} failed with {type(error).__name__}: {error}. Correct the file.") from error
     return {
         name: value
         for name, value in names.items()
-        if not (
-            name.startswith("_")
-            or name == "annotations"
-            or callable(value)
-            or isinstance(value, types.ModuleType)
-        )
+        if not (name.startswith("_") or name == "annotations" or callable(value) or isinstance(value, types.ModuleType))
     }

@@ -60,15 +60,11 @@ def convolved_side(constants: Constants) -> int:
 
 def _check_encoder(constants: Constants, for_images: bool) -> None:
     if not (constants.KEY_PROJECTION or constants.KEY_NETWORK):
-        raise UserError(
-            "KEY_PROJECTION is None and KEY_NETWORK is False, which leaves no keys. Set one of them."
-        )
+        raise UserError("KEY_PROJECTION is None and KEY_NETWORK is False, which leaves no keys. Set one of them.")
     if for_images and constants.KEY_NETWORK:
         convolved_side(constants)
     if not for_images and constants.CONVS:
-        raise UserError(
-            "CONVS is set, but this environment's observations are not images. Use --set CONVS=[]."
-        )
+        raise UserError("CONVS is set, but this environment's observations are not images. Use --set CONVS=[].")
     if not for_images and constants.KEY_PROJECTION == "smooth":
         raise UserError("KEY_PROJECTION 'smooth' is for images. Use 'orthogonal' for this environment.")
 

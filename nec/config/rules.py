@@ -34,20 +34,12 @@ def _require(condition: bool, value: Any) -> Any:
 
 
 def _real(value: Any) -> Any:
-    return _require(
-        isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value), value
-    )
+    return _require(isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value), value)
 
 
 def whole(low: int, high: int = MAX_STEPS) -> Rule:
-    expects = (
-        f"a whole number from {low:,} to {high:,}"
-        if high < MAX_STEPS
-        else f"a whole number from {low:,} to 1e15"
-    )
-    return Rule(
-        expects, lambda value: int(_require(_real(value) == int(value) and low <= value <= high, value))
-    )
+    expects = f"a whole number from {low:,} to {high:,}" if high < MAX_STEPS else f"a whole number from {low:,} to 1e15"
+    return Rule(expects, lambda value: int(_require(_real(value) == int(value) and low <= value <= high, value)))
 
 
 def number(low: float, high: float) -> Rule:

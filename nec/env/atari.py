@@ -45,6 +45,7 @@ class AtariEnv(gym.Env):
         self._screens = np.zeros((2, *self._emulator.getScreenDims()), np.uint8)
         self.observation_space = gym.spaces.Box(0, 255, self._screens.shape[1:], np.uint8)
         self.action_space = gym.spaces.Discrete(len(self._actions))
+        self.action_names = [action.name for action in self._actions]
 
     @property
     def protocol(self) -> dict[str, Any]:

@@ -73,9 +73,7 @@ class ImageFrames:
             observation = observation[index]
         image = np.asarray(observation)
         if image.shape != self._space.shape:
-            raise ValueError(
-                f"the observation has shape {image.shape}, but its space has {self._space.shape}"
-            )
+            raise ValueError(f"the observation has shape {image.shape}, but its space has {self._space.shape}")
         if image.dtype != np.uint8 or (self._low, self._high) != (0, 255):
             fraction = (_finite(image.astype(np.float32)) - self._low) / (self._high - self._low)
             image = np.rint(255 * fraction.clip(0, 1)).astype(np.uint8)

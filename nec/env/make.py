@@ -14,6 +14,11 @@ from nec.env.libraries import atari_games, gym
 from nec.errors import RunError, UserError, unknown
 
 
+class CannotRender(UserError):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} cannot be shown or recorded. Make it support render_mode='rgb_array'.")
+
+
 def make_env(source: Any, sticky_actions: float | None = None, render: bool = False) -> Any:
     """A new environment. `source` is an id, an environment to copy, or a function that returns one."""
     if not isinstance(source, str):
@@ -27,9 +32,7 @@ def make_env(source: Any, sticky_actions: float | None = None, render: bool = Fa
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Gym's advice to try another version
-            return gym.make(
-                env_id, disable_env_checker=True, **({"render_mode": "rgb_array"} if render else {})
-            )
+            return gym.make(env_id, disable_env_checker=True, **({"render_mode": "rgb_array"} if render else {}))
     except (gym.error.DependencyNotInstalled, ImportError) as error:
         raise UserError(f"{source} needs a package that is not installed: {error}") from error
     except Exception as error:
@@ -37,9 +40,7 @@ def make_env(source: Any, sticky_actions: float | None = None, render: bool = Fa
             hint = "For your own environment, use --env module:ID."
             raise unknown("environment", env_id, [*gym.envs.registry, *atari_games()], hint) from error
         if render and "render_mode" in str(error):
-            raise UserError(
-                f"{source} cannot be shown or recorded: give it render_mode='rgb_array'."
-            ) from error
+            raise CannotRender(source) from error
         raise RunError(f"the environment {source} could not be made: {error!r}") from error
 
 

@@ -46,9 +46,7 @@ class EnvWrapper:
     `env` is a Gym environment or an id. `life_ends_return` makes a lost Atari life `terminal`.
     """
 
-    def __init__(
-        self, env: Any, window: int = 1, image_size: int = 84, life_ends_return: bool = False
-    ) -> None:
+    def __init__(self, env: Any, window: int = 1, image_size: int = 84, life_ends_return: bool = False) -> None:
         self.env = make_env(env) if isinstance(env, str) else env
         self._life_ends_return = life_ends_return
         self._action_numbers = action_numbers(self.env.action_space)
@@ -70,6 +68,10 @@ class EnvWrapper:
         return getattr(getattr(self.env, "spec", None), "max_episode_steps", None)
 
     @property
+    def action_names(self) -> list[str]:
+        return getattr(self.env, "action_names", None) or [f"action {number}" for number in self._action_numbers]
+
+    @property
     def fps(self) -> float:
         return getattr(self.env, "metadata", {}).get("render_fps") or DEFAULT_FPS
 
@@ -89,9 +91,7 @@ class EnvWrapper:
             self.observation = self._stack.push(observation)
             reward = float(np.asarray(reward).item())
             if not abs(reward) <= MAX_REWARD:
-                raise ValueError(
-                    f"the reward is {reward}; it must be finite and at most {MAX_REWARD:g} in size"
-                )
+                raise ValueError(f"the reward is {reward}; it must be finite and at most {MAX_REWARD:g} in size")
         except Exception as error:
             raise RunError(f"the environment's step() failed: {error!r}") from error
         self._actions.append(int(action))

@@ -53,9 +53,7 @@ def place(devices: Sequence[str], actions: int, gpu: int | None, gpu_count: int)
     for device in filter(is_gpu, [*usable, *pool]):
         fix = "--gpu -1" if device in usable else "--set DEVICES=auto"
         if device_number(device) >= gpu_count:
-            raise UserError(
-                f"there is no GPU {device_number(device)}: TensorFlow finds {gpu_count} here. Use {fix}."
-            )
+            raise UserError(f"there is no GPU {device_number(device)}: TensorFlow finds {gpu_count} here. Use {fix}.")
         if gpu == -1:
             raise UserError(f"DEVICES names {device}, but --gpu -1 turns GPUs off. Use {fix}.")
     return Placement(usable[0], tuple(pool[action % len(pool)] for action in range(actions)))

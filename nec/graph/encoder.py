@@ -39,9 +39,7 @@ def _channels_last(images: tf.Tensor) -> tf.Tensor:
     return tf.cast(stacked, tf.float32) * (1 / 255)
 
 
-def _network(
-    hidden: tf.Tensor, constants: Constants, output_gain: float, rng: np.random.Generator
-) -> tf.Tensor:
+def _network(hidden: tf.Tensor, constants: Constants, output_gain: float, rng: np.random.Generator) -> tf.Tensor:
     for number, (filters, size, stride) in enumerate(constants.CONVS):
         hidden = tf.nn.relu(convolution(f"conv{number}", hidden, filters, size, stride, RELU_GAIN, rng))
     hidden = flatten(hidden)

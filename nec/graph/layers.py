@@ -8,9 +8,7 @@ from nec.graph.tensorflow import tf
 from nec.graph.variables import variable
 
 
-def _parameters(
-    shape: tuple[int, ...], gain: float, rng: np.random.Generator
-) -> tuple[tf.Variable, tf.Variable]:
+def _parameters(shape: tuple[int, ...], gain: float, rng: np.random.Generator) -> tuple[tf.Variable, tf.Variable]:
     kernel = rng.normal(0, gain / np.sqrt(np.prod(shape[:-1])), shape)
     return (
         variable("kernel", tf.constant(kernel, tf.float32), trainable=True),

@@ -39,10 +39,7 @@ class Optimizer:
         """One step for `weights`. Makes the optimizer's variables under the current name scope."""
         decay = ADAM_DECAY if self.name == "adam" else RMSPROP_DECAY
         steps = tf.assign_add(variable("steps", tf.constant(0.0, tf.float64)), 1.0)
-        bias = [
-            beta ** tf.cast(steps, tf.float32) if self.name == "adam" else 0.0
-            for beta in (self.momentum, decay)
-        ]
+        bias = [beta ** tf.cast(steps, tf.float32) if self.name == "adam" else 0.0 for beta in (self.momentum, decay)]
         updates = [steps]
         for gradient, weight in zip(gradients, weights):
             mean = variable(f"{weight.op.name}/mean", tf.zeros(weight.shape))
@@ -64,12 +61,8 @@ class Optimizer:
         return tf.group(updates)
 
 
-def rmsprop_step(
-    gradient: tf.Tensor, rms: tf.Tensor, rate: float, epsilon: float
-) -> tuple[tf.Tensor, tf.Tensor]:
+def rmsprop_step(gradient: tf.Tensor, rms: tf.Tensor, rate: float, epsilon: float) -> tuple[tf.Tensor, tf.Tensor]:
     """The change to some rows and their new root mean square gradient, which keeps `rms`'s type."""
-    mean_square = RMSPROP_DECAY * tf.square(tf.cast(rms, tf.float32)) + (1 - RMSPROP_DECAY) * tf.square(
-        gradient
-    )
+    mean_square = RMSPROP_DECAY * tf.square(tf.cast(rms, tf.float32)) + (1 - RMSPROP_DECAY) * tf.square(gradient)
     root = tf.sqrt(mean_square)
     return -rate * gradient / (root + epsilon), tf.cast(tf.minimum(root, float(rms.dtype.max)), rms.dtype)

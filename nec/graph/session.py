@@ -26,9 +26,7 @@ class Session:
             inter_op_parallelism_threads=-1 if len(devices) == 1 else 0,
             allow_soft_placement=self._uses_gpu,
         )
-        config.device_count["CPU"] = 1 + max(
-            device_number(device) for device in devices if not is_gpu(device)
-        )
+        config.device_count["CPU"] = 1 + max(device_number(device) for device in devices if not is_gpu(device))
         if not self._uses_gpu:
             config.device_count["GPU"] = 0
         config.gpu_options.allow_growth = True

@@ -72,9 +72,7 @@ class Table:
         return self._read(rows)[0]
 
     def get(self, size: int) -> Blocks:
-        return Blocks(
-            (size, *self._row_shape), self._dtype, lambda start, stop: self.read(np.arange(start, stop))
-        )
+        return Blocks((size, *self._row_shape), self._dtype, lambda start, stop: self.read(np.arange(start, stop)))
 
     def set(self, blocks: Blocks) -> None:
         for start, block in blocks:

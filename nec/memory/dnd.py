@@ -109,9 +109,7 @@ class DND:
             present = tf.cast(present, tf.float32)
             keys, values = self.keys.gather(rows), self.values.gather(rows)
             distances = _square_distances(queries, keys)
-            weights = neighbour_weights(
-                self.settings.kernel, self.settings.delta, queries, distances, present
-            )
+            weights = neighbour_weights(self.settings.kernel, self.settings.delta, queries, distances, present)
             value = tf.reduce_sum(weights * values, 1)
             return Lookup(value, rows, keys, values, weights, mean_distance(distances, present))
 
@@ -164,10 +162,7 @@ class DND:
             effects = [
                 *self._put_keys(step.rows, keys),
                 tf.scatter_add(self.values.variable, step.rows, step.value_change),
-                *(
-                    table.scatter(step.rows, rms)
-                    for table, rms in zip(self._rms, (step.key_rms, step.value_rms))
-                ),
+                *(table.scatter(step.rows, rms) for table, rms in zip(self._rms, (step.key_rms, step.value_rms))),
             ]
             return keys, tf.group(effects)
 
@@ -202,9 +197,7 @@ class DND:
             self._recall_queries = queries = tf.placeholder(tf.float32, [None, self.settings.key_size])
             found, nearest = self._index_search(queries), self._exact_search(queries)
             is_found, is_wanted = (tf.cast(rows < self._blank, tf.float32) for rows in (found, nearest))
-            radius = tf.reduce_max(
-                is_wanted * _square_distances(queries, self.keys.gather(nearest)), 1, keepdims=True
-            )
+            radius = tf.reduce_max(is_wanted * _square_distances(queries, self.keys.gather(nearest)), 1, keepdims=True)
             is_near = _square_distances(queries, self.keys.gather(found)) <= radius * (1 + TIE)
             self._recall = tf.reduce_sum(is_found * tf.cast(is_near, tf.float32)) / tf.reduce_sum(is_wanted)
 
@@ -222,9 +215,7 @@ class DND:
 
     def touch(self, rows: np.ndarray) -> None:
         """Note that these rows served as neighbours."""
-        self.ledger.recency.touch(
-            rows if len(self) >= self.settings.neighbours else rows[rows != self._blank]
-        )
+        self.ledger.recency.touch(rows if len(self) >= self.settings.neighbours else rows[rows != self._blank])
 
     def write(self, entries: Entries) -> int:
         """Add new states and blend known ones. Returns the number of revisits."""
@@ -232,9 +223,7 @@ class DND:
         stored = self._stored_values(ledger.find(entries.fingerprints))
         latest: dict[int, int] = {}  # row -> its last entry in this batch
         new_rows = []
-        for number, (fingerprint, target) in enumerate(
-            zip(entries.fingerprints.tolist(), entries.returns.tolist())
-        ):
+        for number, (fingerprint, target) in enumerate(zip(entries.fingerprints.tolist(), entries.returns.tolist())):
             row = ledger.row_of.get(fingerprint)
             if row is None:
                 row = ledger.claim(fingerprint)
@@ -262,9 +251,7 @@ class DND:
                 stored[row] = self._blend(stored[row], target, 1 / visits)
                 latest[row] = number
         if latest:
-            self._store(
-                np.array(list(latest)), keys[list(latest.values())], [stored[row] for row in latest], []
-            )
+            self._store(np.array(list(latest)), keys[list(latest.values())], [stored[row] for row in latest], [])
 
     def _blend(self, value: float, target: float, least_rate: float) -> float:
         rate = self.settings.rise_rate if target > value else self.settings.fall_rate

@@ -18,9 +18,7 @@ with silenced():
     import faiss
 
 MIN_CELL_LIMIT = 96
-CELL_LIMIT_PER_ROOT = (
-    0.4  # cells of about the square root of the size balance choosing them and scanning them
-)
+CELL_LIMIT_PER_ROOT = 0.4  # cells of about the square root of the size balance choosing them and scanning them
 DISSOLVE_BELOW = 1 / 8  # of the cell limit
 NEARBY_CELLS = 24  # where the rows of a tidied cell may go
 TIDIED_AFTER_SPLIT = 4
@@ -214,9 +212,7 @@ class Index:
         return {
             "centroids": self._centroids.copy(),
             "counts": self._counts.copy(),
-            "rows": np.concatenate([self._rows_in(cell) for cell in range(len(self._counts))]).astype(
-                np.int32
-            ),
+            "rows": np.concatenate([self._rows_in(cell) for cell in range(len(self._counts))]).astype(np.int32),
             "codes": Blocks((len(self), self._key_size), np.dtype(np.float16), read_codes),
             "probes": self.probes,
             "tidy_debt": self._tidy_debt,
@@ -249,9 +245,7 @@ def _cell_limit(size: int) -> float:
 
 def _checked(keys: np.ndarray) -> np.ndarray:
     if not np.abs(keys).max(initial=0) <= MAX_KEY:
-        raise RunError(
-            f"a key is not finite or is beyond {MAX_KEY:g}: learning has diverged. Lower LR and DND_LR"
-        )
+        raise RunError(f"a key is not finite or is beyond {MAX_KEY:g}: learning has diverged. Lower LR and DND_LR")
     return np.ascontiguousarray(keys, np.float32)
 
 

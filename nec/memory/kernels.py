@@ -27,7 +27,5 @@ def mean_distance(distances: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
 
 def _known_or_all(queries: tf.Tensor, distances: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
     """MFEC: a known state answers with its own value, any other with the plain mean."""
-    same = present * tf.cast(
-        distances <= ROUNDING * tf.reduce_sum(tf.square(queries), 1, keepdims=True), tf.float32
-    )
+    same = present * tf.cast(distances <= ROUNDING * tf.reduce_sum(tf.square(queries), 1, keepdims=True), tf.float32)
     return same + present * (1 - tf.reduce_max(same, 1, keepdims=True))

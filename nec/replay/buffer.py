@@ -83,6 +83,10 @@ class NECReplayBuffer:
     def observations(self, ids: np.ndarray) -> np.ndarray:
         return self._frames[self.slots(self._stacks(ids))]
 
+    def frame(self, step_id: int) -> np.ndarray | None:
+        """The newest frame of a step's observation, if it is still here."""
+        return self._frames[step_id % self.capacity].copy() if self.oldest <= step_id < self.count else None
+
     def _ready(self, ids: np.ndarray) -> np.ndarray:
         return ids[self.holds(ids) & ~np.isnan(self.returns[self.slots(ids)])]
 

@@ -39,9 +39,7 @@ class Collector:
     def decide(self, step: int) -> Decision:
         self._observation = np.array([env.observation for env in self.envs])
         self._first = np.array([env.steps == 0 for env in self.envs])
-        decision = self._agent.act(
-            self._observation, self._first, self._carry, step, self._rng, training=True
-        )
+        decision = self._agent.act(self._observation, self._first, self._carry, step, self._rng, training=True)
         self._carry = decision.carry
         return decision
 

@@ -38,9 +38,7 @@ class Evaluator:
         """Each game's raw score."""
         return [game.reward for game in self.games(agent, step)]
 
-    def games(
-        self, agent: Agent, step: int, should_stop: Callable[[], bool] = lambda: False
-    ) -> Iterator[Game]:
+    def games(self, agent: Agent, step: int, should_stop: Callable[[], bool] = lambda: False) -> Iterator[Game]:
         """Each game as it ends. One that `should_stop` breaks off is left out, with all after it."""
         for number in range(self.episodes):
             with globals_preserved(), contextlib.ExitStack() as watching:
@@ -53,18 +51,14 @@ class Evaluator:
                     return
             yield Game(self._env.score, self._env.steps)
 
-    def _play(
-        self, agent: Agent, step: int, rng: np.random.Generator, should_stop: Callable[[], bool]
-    ) -> bool:
+    def _play(self, agent: Agent, step: int, rng: np.random.Generator, should_stop: Callable[[], bool]) -> bool:
         env, carry = self._env, agent.initial_carry(1)
         seen: set[int] = set()
         idle, last = 0, False
         while not last and env.steps < self._max_steps and idle != self._idle_steps:
             if should_stop():
                 return False
-            decision = agent.act(
-                env.observation[None], np.array([env.steps == 0]), carry, step, rng, training=False
-            )
+            decision = agent.act(env.observation[None], np.array([env.steps == 0]), carry, step, rng, training=False)
             for watcher in self._watchers:
                 watcher.see(env, decision)
             observation, reward, _, last = env.step(int(decision.actions[0]))

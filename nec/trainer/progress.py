@@ -29,9 +29,7 @@ class Progress:
         if step > self._printed_step and (seconds >= SECONDS_BETWEEN_LINES or step >= self._final_step):
             speed = (step - self._printed_step) / max(seconds, 1e-6)
             left = tqdm.format_interval(max(self._final_step - step, 0) / speed)
-            self.say(
-                f"{self._unit} {step}/{self._final_step}  {status}  {speed:.0f} {self._unit}s/s  {left} left"
-            )
+            self.say(f"{self._unit} {step}/{self._final_step}  {status}  {speed:.0f} {self._unit}s/s  {left} left")
             self._printed_step, self._printed_time = step, time.monotonic()
 
     def say(self, line: str) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from pathlib import Path
-from typing import Any
+from typing import Any, Sequence
 
 import imageio_ffmpeg
 import numpy as np
@@ -45,6 +45,12 @@ class VideoWriter:
             self._encoder.close()
 
 
+def free_paths(folder: Path, step: int, game: int, endings: Sequence[str], overwrite: bool = False) -> list[Path]:
+    """`<step>_<i><ending>` for each ending, with the first i from `game` on that is not taken."""
+    candidates = ([folder / f"{step}_{number}{ending}" for ending in endings] for number in itertools.count(game))
+    return next(paths for paths in candidates if overwrite or not any(map(Path.exists, paths)))
+
+
 class Recorder(Watcher):
     """Writes the first `episodes` games of each evaluation as `<step>_<i>.mp4`.
 
@@ -55,15 +61,10 @@ class Recorder(Watcher):
         self._folder, self._episodes, self._overwrite = Path(folder), episodes, overwrite
         self._video: VideoWriter | None = None
 
-    def name(self, step: int, number: int) -> str:
-        return f"{step}_{number}.mp4"
-
     def begin(self, env: EnvWrapper, step: int, game: int) -> None:
         if game < self._episodes:
-            paths = (self._folder / self.name(step, number) for number in itertools.count(game))
-            self._video = VideoWriter(
-                next(path for path in paths if self._overwrite or not path.exists()), env.fps
-            )
+            (path,) = free_paths(self._folder, step, game, [".mp4"], self._overwrite)
+            self._video = VideoWriter(path, env.fps)
 
     def see(self, env: EnvWrapper, decision: Decision | None) -> None:
         if self._video is not None:

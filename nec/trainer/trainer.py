@@ -118,9 +118,7 @@ class Trainer:
 
     def _report(self) -> None:
         counters, recent = self.counters, self.counters.recent_rewards
-        self._progress.update(
-            counters.step, f"return {sum(recent) / len(recent):.1f}" if recent else "first game"
-        )
+        self._progress.update(counters.step, f"return {sum(recent) / len(recent):.1f}" if recent else "first game")
         steps = counters.step - counters.reported_step
         if steps + len(self.envs) > METRICS_INTERVAL or counters.step >= self.final_step:
             seconds = sum(counters.seconds.values())
@@ -134,9 +132,7 @@ class Trainer:
         """False if a stop broke the evaluation off. It is then still due when the run is resumed."""
         counters = self.counters
         is_final = counters.evaluated_step < counters.step >= self.final_step
-        if self._evaluator and (
-            is_final or _crossed(counters.evaluated_step, counters.step, self._eval_interval)
-        ):
+        if self._evaluator and (is_final or _crossed(counters.evaluated_step, counters.step, self._eval_interval)):
             try:
                 games = list(self._evaluator.games(self.agent, counters.step, should_stop))
             except RunError as error:
@@ -147,9 +143,7 @@ class Trainer:
             mean = statistics.mean(rewards)
             self._progress.say(f"evaluation at step {counters.step}: {mean:g} (mean of {len(games)} games)")
             if self._logs:
-                self._logs.evaluation(
-                    counters.step, counters.episode, mean, {"rewards": rewards, "lengths": lengths}
-                )
+                self._logs.evaluation(counters.step, counters.episode, mean, {"rewards": rewards, "lengths": lengths})
             if self._checkpoints:
                 self._checkpoints.save_if_best(counters.step, mean, self.agent.get_weights())
             counters.evaluated_step = counters.step

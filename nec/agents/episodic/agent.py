@@ -89,15 +89,11 @@ class EpisodicAgent(Agent):
         if training:
             scores = optimistic_values(estimate, self.constants.OPTIMISM)
             if not all(self.memories):
-                scores = np.where(
-                    [len(memory) for memory in self.memories], scores, np.inf
-                )  # try everything once
+                scores = np.where([len(memory) for memory in self.memories], scores, np.inf)  # try everything once
             greedy = best_actions(scores, rng)
             is_random = rng.random(len(greedy)) < self.explorer.epsilon(step)
             actions = np.where(is_random, rng.integers(self.spec.actions, size=len(greedy)), greedy)
-            actions, carry = hold_random_actions(
-                actions, is_random, first, carry, self.constants.EXPLORATION_HOLD, rng
-            )
+            actions, carry = hold_random_actions(actions, is_random, first, carry, self.constants.EXPLORATION_HOLD, rng)
         else:
             actions = self._evaluation_explorer.select_actions(
                 step, best_actions(estimate.q, rng), self.spec.actions, rng
@@ -107,9 +103,7 @@ class EpisodicAgent(Agent):
     def observe(self, transition: Transition, step: int) -> None:
         for action, memory in enumerate(self.memories):
             memory.touch(transition.extras["rows"][:, action])
-        self._writer.observe(
-            transition, step, lambda observation: float(self.estimate(observation[None]).q.max())
-        )
+        self._writer.observe(transition, step, lambda observation: float(self.estimate(observation[None]).q.max()))
         self._audit.observe(transition.extras["keys"])
         self._refresh.observe(len(transition.action))
         if self._standardizer is not None:

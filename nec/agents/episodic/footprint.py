@@ -30,10 +30,7 @@ def footprint(spec: Spec, constants: Constants, loaded_entries: int = 0) -> dict
         "DND_CAPACITY": entries * entry,
         "REPLAY_BUFFER_SIZE": replayed * (spec.frame_bytes + REPLAY_BYTES_PER_STEP),
         "CONVS or FCS": 4 * WEIGHT_COPIES * weights,
-        "BATCH_SIZE": 4
-        * ACTIVATION_COPIES
-        * constants.BATCH_SIZE
-        * (activations + constants.DND_P * key_size),
+        "BATCH_SIZE": 4 * ACTIVATION_COPIES * constants.BATCH_SIZE * (activations + constants.DND_P * key_size),
     }
 
 
@@ -48,9 +45,7 @@ def reservations(spec: Spec, constants: Constants) -> dict[str, float]:
 def _encoder_size(spec: Spec, constants: Constants) -> tuple[int, int]:
     """Its weights, and its activations for one observation."""
     width = activations = int(np.prod(spec.observation_shape))
-    weights = (
-        width * constants.DND_KEY_SIZE // 2 if constants.KEY_PROJECTION in ("gaussian", "orthogonal") else 0
-    )
+    weights = width * constants.DND_KEY_SIZE // 2 if constants.KEY_PROJECTION in ("gaussian", "orthogonal") else 0
     if not constants.KEY_NETWORK:
         return weights, activations
     if spec.is_image:

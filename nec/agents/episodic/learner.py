@@ -23,19 +23,14 @@ class Learner:
 
     def start(self, batches: list[Batch]) -> None:
         self._running = [
-            (batch, self._pool.submit(self._network.compute_update, batch) if self._pool else None)
-            for batch in batches
+            (batch, self._pool.submit(self._network.compute_update, batch) if self._pool else None) for batch in batches
         ]
 
     def finish(self) -> None:
         running, self._running = self._running, []
-        for update in [
-            future.result() if future else self._network.compute_update(batch) for batch, future in running
-        ]:
+        for update in [future.result() if future else self._network.compute_update(batch) for batch, future in running]:
             if not math.isfinite(update.loss + update.gradient_norm):
-                raise RunError(
-                    f"the loss or its gradient is not finite (loss {update.loss}). Lower LR and DND_LR"
-                )
+                raise RunError(f"the loss or its gradient is not finite (loss {update.loss}). Lower LR and DND_LR")
             self._network.apply_update(update)
             self._averages.add("loss", update.loss)
             self._averages.add("gradient_norm", update.gradient_norm)

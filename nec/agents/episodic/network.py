@@ -64,9 +64,7 @@ def memory_settings(constants: Constants) -> MemorySettings:
 class Network:
     """Building needs none of the devices; `start` does."""
 
-    def __init__(
-        self, spec: Spec, constants: Constants, placement: Placement, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, spec: Spec, constants: Constants, placement: Placement, rng: np.random.Generator) -> None:
         self.placement = placement
         self._constants = constants
         self.graph = tf.Graph()
@@ -127,10 +125,7 @@ class Network:
             factor = clipping_factor(norm, self._constants.GRAD_CLIPPING)
             of_encoder = [factor * gradient + GRADIENT_FLOOR for gradient in gradients[: len(self._trained)]]
             of_rows = [factor * gradient for gradient in gradients[len(self._trained) :]]
-        steps = [
-            memory.row_step(*parts)
-            for memory, *parts in zip(self.memories, learned, of_rows[::2], of_rows[1::2])
-        ]
+        steps = [memory.row_step(*parts) for memory, *parts in zip(self.memories, learned, of_rows[::2], of_rows[1::2])]
         return of_encoder, norm, steps
 
     def _build_apply(self) -> None:
@@ -140,8 +135,7 @@ class Network:
             optimizer = Optimizer(constants.OPTIMIZER, constants.LR, constants.MOMENTUM, constants.EPSILON)
             self._apply_effects = [optimizer.apply(gradients, self._trained)]
             steps = [
-                RowStep(*(tf.placeholder(each.dtype, each.shape) for each in step))
-                for step in self._step_templates
+                RowStep(*(tf.placeholder(each.dtype, each.shape) for each in step)) for step in self._step_templates
             ]
         self._apply_inputs = [*gradients, *(tensor for step in steps for tensor in step)]
         self._moved_keys = []
@@ -152,8 +146,10 @@ class Network:
 
     def start(self) -> None:
         self.session = session = Session(self.graph, self.placement.devices, self._constants.THREADS)
-        for part in (self.encoder_weights, self.optimizer_state, *self.memories):
-            part.bind(session)
+        self.encoder_weights.bind(session)
+        self.optimizer_state.bind(session)
+        for memory in self.memories:
+            memory.bind(session)
         self._estimate = session.function([self.encoder.input], self._estimate_outputs)
         if self.learns:
             self._update = session.function(self._batch_inputs, self._update_outputs)

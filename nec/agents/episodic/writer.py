@@ -66,9 +66,7 @@ class Writer:
             return
         (visits, returns), self._ready = zip(*self._ready), []
         columns = _columns(visits)
-        entries = Entries(
-            columns["fingerprint"], columns["key"], np.array(returns), columns["step"], columns["source"]
-        )
+        entries = Entries(columns["fingerprint"], columns["key"], np.array(returns), columns["step"], columns["source"])
         self._replay.set_returns(entries.sources, entries.returns)
         revisits = 0
         for action in np.unique(columns["action"]):

@@ -1,0 +1,97 @@
+"""Training and acting from Python. docs/python.md has examples."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import os
+import signal
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nec import experiment
+from nec.agents.episodic.explanation import Explanation, explain
+from nec.config import Constants, Overrides, resolve_constants
+from nec.config.rules import checked
+from nec.env.frames import FrameStack
+from nec.env.make import make_env
+from nec.errors import UserError, unknown
+from nec.experience import Decision, Spec
+from nec.plan import Plan, new_plan, open_source
+from nec.request import Request
+from nec.seeds import Stream, generator, globals_preserved
+from nec.stopping import Stop
+
+_TRAINING_OPTIONS = {field.name for field in dataclasses.fields(Request)} - {"env", "overrides", "demo", "explain"}
+
+
+def train(env: Any = None, *, steps: int | None = None, preset: str | None = None, **options: Any) -> Path:
+    """Do what `nec train` does, and return the run's folder.
+
+    `env` is an id, an environment (which is copied) or a function that makes one. Options in lower case are
+    flags, and those in upper case are constants.
+    """
+    constants = {name: options.pop(name) for name in list(options) if name.isupper()}
+    for name in options.keys() - _TRAINING_OPTIONS:
+        raise unknown("option", name, _TRAINING_OPTIONS, "Constants are written in upper case.")
+    if steps is not None:
+        constants["FINAL_STEP"] = steps
+    stop = Stop()
+    with globals_preserved():
+        request = Request(env, overrides=Overrides(preset, checked(constants, "nec.train")), **options)
+        folder = experiment.train(request, stop)
+    if stop.signal == signal.SIGINT:
+        raise KeyboardInterrupt
+    if stop.signal:
+        os.kill(os.getpid(), stop.signal)  # now that the run is saved, let the signal do what it would have
+    return folder
+
+
+def default_constants(spec: Spec, agent: str = "nec", preset: str | None = None, **changes: Any) -> Constants:
+    """The constants for a task, to build an agent with `make_agent`."""
+    values = {"STATE_WINDOW": spec.window, **({"IMAGE_SIZE": spec.frame_shape[0]} if spec.is_image else {}), **changes}
+    return resolve_constants(agent, spec.is_image, Overrides(preset, checked(values, "nec.default_constants")))
+
+
+def load(run: str | os.PathLike, env: Any = None, *, seed: int = 0, gpu: int | None = None, **constants: Any) -> Policy:
+    """A saved agent, from a run's name, its folder or one checkpoint. `env` defaults to the run's."""
+    with contextlib.ExitStack() as cleanup:
+        request = Request(env, seed=seed, gpu=gpu, overrides=Overrides(None, checked(constants, "nec.load")))
+        return Policy(new_plan(request, open_source(run, cleanup)), request.gpu)
+
+
+class Policy:
+    """Acts in your own loop, on the environment's own observations and action numbers."""
+
+    def __init__(self, plan: Plan, gpu: int | None) -> None:
+        self.env = make_env(plan.env, plan.constants.STICKY_ACTIONS)  # under the run's protocol
+        self.agent = experiment.load_agent(plan, gpu, with_replay=True)
+        self._stack = FrameStack(self.env.observation_space, plan.spec.window, plan.constants.IMAGE_SIZE)
+        self._rng = generator(plan.seed, Stream.EVALUATION_ACTING)
+        self.reset()
+
+    def reset(self) -> None:
+        """Call this when a new game begins, so that frames of the last one are forgotten."""
+        self._decision: Decision | None = None
+
+    def act(self, observation: Any) -> int:
+        previous = self._decision
+        try:
+            stacked = self._stack.push(observation) if previous else self._stack.start(observation)
+        except ValueError as error:
+            raise UserError(f"{error}. Give observations like those of `policy.env`.") from error
+        carry = previous.carry if previous else self.agent.initial_carry(1)
+        self._decision = self.agent.act(stacked[None], np.array([not previous]), carry, 0, self._rng, training=False)
+        return int(self.env.action_space.start + self._decision.actions[0])
+
+    def explain(self) -> Explanation:
+        """The values and memories behind the latest action."""
+        if self._decision is None:
+            raise UserError("there is no decision to explain yet. Call act() first.")
+        return explain(self.agent, self._decision)
+
+    def close(self) -> None:
+        self.agent.close()
+        self.env.close()

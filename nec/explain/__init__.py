@@ -1,0 +1,1 @@
+"""--explain: films and logs the memories behind each decision."""

@@ -1,0 +1,66 @@
+"""Learning curves, one panel per task."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from pathlib import Path
+from typing import Sequence
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from nec.study.groups import Group
+from nec.study.tables import printable
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+LINE_STYLES = ("-", "--", ":", "-.")
+PANEL_INCHES = (5.0, 3.4)
+LEGEND_LINE_INCHES = 0.21
+AXES = {"steps": "agent steps", "time": "seconds of training"}
+
+
+def _literal(text: str) -> str:
+    return printable(text).replace("$", r"\$")  # or Matplotlib would read mathematics
+
+
+def plot_curves(groups: Sequence[Group], axis: str, paths: Sequence[Path]) -> None:
+    """Plot against `axis`, "steps" or "time". Margins are set by hand, as automatic layout draws everything twice."""
+    tasks, labels = (list(dict.fromkeys(getattr(group, name) for group in groups)) for name in ("task", "label"))
+    columns = min(len(tasks), max(3, math.ceil(math.sqrt(len(tasks)))))
+    rows = math.ceil(len(tasks) / columns)
+    width = max(columns * PANEL_INCHES[0], 6.5)
+    entries = [textwrap.fill(_literal(label), int(11 * width)) for label in labels]
+    legend_columns = max(1, min(int(11 * width) // (max(map(len, entries)) + 10), len(entries)))
+    legend_lines = math.ceil(sum(entry.count("\n") + 1 for entry in entries) / legend_columns)
+    legend_height = 0.5 + LEGEND_LINE_INCHES * legend_lines
+    height = rows * PANEL_INCHES[1] + legend_height
+    figure = Figure(figsize=(width, height))
+    figure.subplots_adjust(
+        0.85 / width, (legend_height + 0.55) / height, 1 - 0.25 / width, 1 - 0.4 / height, 0.25, 0.45
+    )
+    lines = {}
+    for number, task in enumerate(tasks):
+        panel = figure.add_subplot(rows, columns, number + 1)
+        for group in (group for group in groups if group.task == task):
+            style, colour = divmod(labels.index(group.label), len(COLOURS))
+            x = group.steps if axis == "steps" else group.seconds
+            dashes = LINE_STYLES[style % len(LINE_STYLES)]
+            (lines[group.label],) = panel.plot(x, group.mean, dashes, color=COLOURS[colour], marker="o", markersize=3)
+            if len(x) > 1:
+                panel.fill_between(x, group.low, group.high, color=COLOURS[colour], alpha=0.15, linewidth=0)
+            else:
+                panel.vlines(x, group.low, group.high, COLOURS[colour], alpha=0.4)
+        panel.set_title(_literal(task), y=1.0)
+        panel.set(xlabel=AXES[axis], ylabel="score", xlim=(0, None))
+        panel.xaxis.set_major_formatter(EngFormatter(sep=""))
+        panel.locator_params(nbins=5)
+        panel.grid(alpha=0.25)
+    title = "interquartile mean over seeds, with its 95% bootstrap interval"
+    handles = [lines[label] for label in labels]
+    figure.legend(handles, entries, loc="lower center", ncol=legend_columns, frameon=False, title=title)
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        for path in paths:
+            figure.savefig(path, dpi=110)

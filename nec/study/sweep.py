@@ -1,0 +1,166 @@
+"""Runs many runs, a few at a time. The same requests again skip what is finished and resume the rest."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import os
+import shlex
+import sys
+import threading
+from pathlib import Path
+from typing import NamedTuple, Sequence
+
+from nec import run_folder
+from nec.agents.episodic.footprint import footprint
+from nec.checkpoints import checkpoint_files, step_of
+from nec.config import Constants
+from nec.config.files import read_constants
+from nec.config.resolve import check_replay_size
+from nec.config.rules import ADJUSTABLE
+from nec.errors import RunError, UserError
+from nec.files import check_writable
+from nec.plan import Plan, new_plan, open_source
+from nec.ram import check_ram, machine_bytes
+from nec.request import Request
+from nec.stopping import Stop
+from nec.study.runs import read_lines
+from nec.study.worker import Worker, output_path
+from nec.trainer.progress import Progress
+
+POLL_SECONDS = 0.5
+LIBRARY_BYTES = 1e9  # TensorFlow and the rest, in each worker
+
+
+class Job(NamedTuple):
+    request: Request
+    constants: Constants
+    ram: float
+
+    @property
+    def folder(self) -> Path:
+        return Path(str(self.request.outdir))
+
+    def steps_done(self) -> int:
+        return min(_last_step(self.folder / "metrics.json"), self.constants.FINAL_STEP)
+
+    def is_finished(self) -> bool:
+        saved = max(map(step_of, checkpoint_files(self.folder / "checkpoints")), default=0)
+        evaluated = _last_step(self.folder / "evaluation.json") if self.constants.EVAL_EPISODES else saved
+        return min(saved, evaluated) >= self.constants.FINAL_STEP
+
+
+def _last_step(log: Path) -> int:
+    return max((line["step"] for line in read_lines(log)), default=0)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def sweep(study: Path, requests: Sequence[Request], stop: Stop, at_once: int | None = None) -> bool:
+    """Returns whether no run failed."""
+    check_writable(study, "--outdir")
+    if run_folder.is_run(study):
+        raise UserError(f"{study} holds a single run. Choose another --outdir.")
+    jobs, failures = _plan_jobs(requests)
+    with contextlib.ExitStack() as cleanup:
+        cleanup.enter_context(stop.on_signals())
+        cleanup.callback(run_folder.lock(study).release)
+        waiting = [job for job in jobs if not job.is_finished()]
+        fitting = int(machine_bytes() // max((job.ram for job in waiting), default=1))
+        at_once = min(at_once or cores(), max(fitting, 1), len(waiting))
+        print(f"{len(requests)} runs in {study}: {len(jobs) - len(waiting)} already finished, {at_once} at a time.")
+        if waiting:
+            failures.update(_Pool(waiting, stop).run(at_once))
+    for name, problem in failures.items():
+        print(f"failed: {name}: {problem}", file=sys.stderr)
+    finished = sum(job.is_finished() for job in jobs)
+    print(f"{finished} of {len(requests)} runs are finished, and {len(failures)} failed.")
+    if finished < len(requests):
+        print("The same command goes on with the rest.")
+    print(f"Compare them with: nec compare {shlex.quote(str(study))} --out {shlex.quote(str(study / 'report'))}")
+    return not failures
+
+
+def _plan_jobs(requests: Sequence[Request]) -> tuple[list[Job], dict[str, str]]:
+    """A mistake in any request is refused before the first run starts."""
+    jobs, failures = [], {}
+    plans: dict[str, Plan] = {}  # seeds share theirs
+    with contextlib.ExitStack() as cleanup:
+        source = open_source(requests[0].load, cleanup) if requests[0].load else None
+        for request in requests:
+            folder, setting = Path(str(request.outdir)), repr((request.env, request.agent, request.overrides))
+            try:
+                plan = plans[setting] = plans.get(setting) or new_plan(request, source)
+            except RunError as error:
+                failures[folder.name] = str(error)
+                continue
+            check_replay_size(plan.constants, plan.envs)
+            needs = footprint(plan.spec, plan.constants)
+            check_ram(needs, {})
+            if run_folder.is_run(folder):
+                _check_unchanged(folder, plan)
+            jobs.append(Job(request, plan.constants, LIBRARY_BYTES + sum(needs.values())))
+    return jobs, failures
+
+
+def _check_unchanged(folder: Path, plan: Plan) -> None:
+    """Or a finished run would pass for one with the new settings."""
+    saved = {**read_constants(folder / "constants.json"), "--envs": run_folder.read_description(folder)["envs"]}
+    for name, value in {**plan.constants, "--envs": plan.envs}.items():
+        if name not in ADJUSTABLE and saved.get(name, value) != value:
+            raise UserError(f"{folder} was run with {name} = {saved[name]!r}, not {value!r}. Choose another --outdir.")
+
+
+class _Pool:
+    """One thread per worker process hands out the jobs, while the main thread shows the progress."""
+
+    def __init__(self, jobs: list[Job], stop: Stop) -> None:
+        self._jobs, self._stop = jobs, stop
+        self._waiting = collections.deque(jobs)
+        self._workers: list[Worker] = []
+        self._running: dict[str, Job] = {}
+        self._ended: collections.deque[tuple[Job, str | None]] = collections.deque()
+
+    def run(self, at_once: int) -> dict[str, str]:
+        failures, ended = {}, 0
+        done = {job.folder.name: job.steps_done() for job in self._jobs}
+        progress = Progress(sum(done.values()), sum(job.constants.FINAL_STEP for job in self._jobs))
+        threads = [threading.Thread(target=self._serve, daemon=True) for _ in range(at_once)]
+        for thread in threads:
+            thread.start()
+        while threads or self._ended:
+            if threads:
+                threads[0].join(POLL_SECONDS)
+                threads = [thread for thread in threads if thread.is_alive()]
+            if self._stop():
+                for worker in self._workers:
+                    worker.stop()
+            done.update({name: job.steps_done() for name, job in self._running.copy().items()})
+            while self._ended:
+                job, problem = self._ended.popleft()
+                ended, done[job.folder.name] = ended + 1, job.constants.FINAL_STEP
+                progress.say(
+                    f"{job.folder.name}: {'failed' if problem else 'done' if job.is_finished() else 'stopped'}"
+                )
+                if problem:
+                    failures[job.folder.name] = f"{problem} (see {output_path(job.request)})"
+            progress.update(sum(done.values()), f"{ended}/{len(self._jobs)} runs, {len(failures)} failed")
+        progress.close()
+        return failures
+
+    def _serve(self) -> None:
+        while self._waiting and not self._stop():
+            with contextlib.closing(Worker()) as worker:
+                self._workers.append(worker)
+                while worker.is_alive and not self._stop():
+                    try:
+                        job = self._waiting.popleft()
+                    except IndexError:
+                        return
+                    self._running[job.folder.name] = job
+                    problem = worker.train(job.request)
+                    del self._running[job.folder.name]
+                    if not self._stop():
+                        self._ended.append((job, problem))

@@ -1,0 +1,220 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import nec
+from nec import EnvWrapper, Trainer
+from nec.agents.episodic.network import Batch, Estimate
+from nec.agents.episodic.policy import hold_random_actions, optimistic_values
+from nec.experience import Transition, fingerprint
+from nec.memory.dnd import Entries
+from tests.helpers import make_agent, plain
+from tests.toy_envs import Counter, Cue
+
+RANDOM = {"EXPLORATION_TYPE": "constant", "EXPLORATION_EPSILON": 1, "EXPLORATION_HOLD": 1}
+SMALL_IMAGES = {"CONVS": [(4, 4, 2), (4, 3, 2)], "FCS": [8], "DND_KEY_SIZE": 8}
+
+
+def trained(env, steps, **constants):
+    agent = make_agent(env, **{**RANDOM, "N_STEP": 3, "DND_P": 5, **constants})
+    Trainer(env, agent, steps).start()
+    return agent
+
+
+def stored_value(agent, action, observation):
+    memory = agent.memories[action]
+    return memory.values.read(np.array([memory.ledger.row_of[fingerprint(observation)]]))[0]
+
+
+@pytest.mark.parametrize("preset", [None, "paper"])
+@pytest.mark.parametrize("env_id, sizes", [("CartPole-v1", {}), ("Qbert", SMALL_IMAGES)])
+def test_training_moves_every_trainable_variable(preset, env_id, sizes):
+    env = EnvWrapper(env_id, window=2, image_size=28)
+    constants = {"preset": preset, "LEARNING_START_STEP": 200, "LR": 1e-2, **sizes}
+    before, agent = make_agent(env, **constants).get_weights()["encoder"], trained(env, 400, **constants)
+    after = agent.get_weights()["encoder"]
+    names = [weight.op.name for weight in agent.network.graph.get_collection("trainable_variables")]
+    assert len(names) >= 4
+    assert [name for name in names if np.abs(after[name] - before[name]).max() < 1e-7] == []
+    assert agent.take_metrics()["loss"] > 0
+
+
+def test_the_paper_preset_moves_stored_keys_and_values():
+    env, constants = EnvWrapper("CartPole-v1"), {"preset": "paper", "LR": 0, "DND_LR": 0.01}
+    still, moved = (trained(env, 300, LEARNING_START_STEP=start, **constants) for start in (1000, 250))
+    for first, second in zip(still.memories, moved.memories):
+        rows = np.arange(50)
+        assert (first.keys.read(rows) != second.keys.read(rows)).any()
+        assert (first.values.read(rows) != second.values.read(rows)).any()
+
+
+@pytest.mark.parametrize("kernel", ["inverse", "relative"])
+def test_gradients_match_finite_differences(kernel):
+    # With every entry a neighbour and no hidden layer, the loss is smooth.
+    constants = {
+        "preset": "paper",
+        "DND_KERNEL": kernel,
+        "DND_KEY_SIZE": 2,
+        "FCS": [],
+        "DND_DELTA": 0.5,
+        "EPSILON": 1e6,
+    }
+    agent = make_agent(EnvWrapper(Counter()), DND_LR=1e6, **constants)  # so that a row's step is minus its gradient
+    network, rng, rows = agent.network, np.random.default_rng(0), np.arange(4)
+    for memory in agent.memories:
+        memory.write(Entries(rows, rng.normal(size=(4, 2)), rng.normal(size=4), rows, rows))
+    batch = Batch(rng.normal(size=(5, 1, 2)), [2, 3], rng.normal(size=5), [-1] * 5)
+    update = network.compute_update(batch)
+    q = network.estimate(batch.inputs).q[np.arange(5), [0, 0, 1, 1, 1]]
+    assert update.loss == pytest.approx(np.mean((q - batch.returns) ** 2), rel=1e-5)
+
+    def slopes(array, write):
+        result = np.zeros(array.shape)
+        for index in np.ndindex(array.shape):
+            for sign in (1, -1):
+                nudged = array.copy()
+                nudged[index] += sign * 0.01
+                write(nudged)
+                result[index] += sign * network.compute_update(batch).loss / 0.02
+        write(array)
+        return result
+
+    weights = network.encoder_weights.get()
+    for (name, weight), gradient in zip(weights.items(), update.gradients):
+        measured = slopes(weight, lambda new, name=name: network.encoder_weights.set({**weights, name: new}))
+        assert_allclose(gradient, measured, atol=1e-3)
+        assert np.abs(measured).max() > 0.01
+    for memory, step in zip(agent.memories, update.row_steps):
+        order = np.argsort(step.rows)[:4]
+        for table, change in ((memory.keys, step.key_change), (memory.values, step.value_change)):
+            measured = slopes(table.read(rows), lambda new, table=table: table.write(rows, new))
+            assert_allclose(-change[order], measured, atol=1e-3)
+            assert np.abs(measured).max() > 0.005
+
+
+def one_step(agent, start, action, reward, end, first=False, terminal=False, last=False):
+    observation, following = (np.array([[[0.0, t]]]) for t in (start, end))
+    columns = [np.array([value]) for value in (first, action, reward, terminal, last)]
+    extras = agent.estimate(observation)._asdict()
+    agent.observe(Transition(observation, *columns[:3], following, *columns[3:], extras), 0)
+
+
+@pytest.fixture
+def knows_values():
+    """An agent for which action 0 is worth 8 everywhere, and action 1 is worth 2."""
+    agent = make_agent(EnvWrapper(Counter()), N_STEP=1, GAMMA=0.5, DND_P=1, REFRESH_RATE=0, REFRESH_LAMBDA=0.25)
+    for memory, value in zip(agent.memories, (8.0, 2.0)):
+        one = np.array([1])
+        memory.write(Entries(one, np.ones((1, agent.constants.DND_KEY_SIZE)), value * one, one, one))
+    return agent
+
+
+@pytest.mark.parametrize("terminal, expected", [(True, 10), (False, 10 + 0.5 * 8)])
+def test_targets_bootstrap_from_the_best_action_and_through_time_limits_only(knows_values, terminal, expected):
+    one_step(knows_values, 0, 1, 1.0, 1, first=True)
+    one_step(knows_values, 1, 1, 10.0, 2, terminal=terminal, last=True)
+    one_step(knows_values, 5, 1, 1000.0, 6, first=True)
+    knows_values._writer.write()
+    assert [stored_value(knows_values, 1, np.array([[0.0, t]])) for t in (0, 1)] == pytest.approx(
+        [1 + 0.5 * 8, expected]
+    )
+    assert len(knows_values.memories[1]) == 3
+
+
+@pytest.mark.parametrize("terminal, final_return", [(True, 4), (False, 4 + 0.5 * 100)])
+def test_refreshing_rewrites_values_as_lambda_returns(knows_values, terminal, final_return):
+    agent = knows_values
+    one_step(agent, 0, 1, 1.0, 1, first=True)
+    one_step(agent, 1, 1, 4.0, 2, terminal=terminal, last=True)
+    agent._writer.write()
+    agent.memories[0].values.write([0], [100])
+    agent._refresh.refresh(np.arange(agent.replay.count))
+    expected = [1 + 0.5 * (0.75 * 100 + 0.25 * final_return), final_return]
+    assert [stored_value(agent, 1, np.array([[0.0, t]])) for t in (0, 1)] == pytest.approx(expected)
+    assert agent.replay.returns[:2] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("rate, is_fresh", [(0, False), (64, True)])
+def test_refreshing_keeps_keys_current_as_the_encoder_learns(rate, is_fresh):
+    agent = trained(EnvWrapper("CartPole-v1"), 600, REFRESH_RATE=rate, LEARNING_START_STEP=50, LR=1e-3)
+    memory, rows = agent.memories[0], np.arange(20)
+    current = agent.estimate(agent.replay.observations(memory.ledger.sources[rows])).keys
+    assert (np.abs(memory.keys.read(rows) - current).mean() < 0.02) == is_fresh
+
+
+def test_a_step_left_out_cannot_answer_for_itself():
+    agent, rows = make_agent(EnvWrapper(Counter()), DND_P=2), np.arange(2)
+    inputs = np.array([[[0.0, 0.0]], [[1.0, 1.0]]])
+    agent.memories[0].write(Entries(rows, agent.network.estimate(inputs).keys, np.array([3.0, 5.0]), rows, rows))
+    losses = [agent.network.compute_update(Batch(inputs[:1], [1, 0], [3.0], [row])).loss for row in (-1, 0)]
+    assert losses == pytest.approx([0, (5 - 3) ** 2], abs=0.02)
+
+
+def test_keys_start_as_a_projection_that_keeps_distances():
+    inputs = np.random.default_rng(0).normal(size=(2, 1, 2))
+    keys = make_agent(EnvWrapper(Counter())).network.estimate(inputs).keys
+    assert np.linalg.norm(keys[0] - keys[1]) == pytest.approx(np.linalg.norm(inputs[0] - inputs[1]), rel=1e-5)
+
+
+def test_random_actions_are_held_for_a_heavy_tailed_time_but_not_across_games():
+    rng, count = np.random.default_rng(0), 20_000
+    no, carry = np.zeros(count, bool), {"action": np.zeros(count, int), "hold": np.zeros(count, int)}
+    _, carry = hold_random_actions(np.ones(count, int), ~no, no, carry, 3, rng)
+    assert not hold_random_actions(np.zeros(count, int), no, ~no, carry, 3, rng)[0].any()
+    still_held = []
+    for _ in range(3):
+        actions, carry = hold_random_actions(np.zeros(count, int), no, no, carry, 3, rng)
+        still_held.append(actions.mean())
+    assert still_held == pytest.approx([1 - 6 / np.pi**2, 1 - 7.5 / np.pi**2, 0], abs=0.01)
+
+
+def test_optimism_favours_the_action_whose_memories_are_far():
+    estimate = Estimate(
+        None, np.array([[1.0, 1.0]]), None, np.array([[1.0, 9.0]]), np.array([[[-1, 3], [3, -1]]]), None
+    )
+    assert_allclose(optimistic_values(estimate, 0.5), [[1 + 0.5 * 2 * 0.5, 1 + 0.5 * 2 * 1.5]])
+
+
+def test_acting_in_training_keeps_entries_from_eviction():
+    agent = trained(EnvWrapper("CartPole-v1"), 600, DND_CAPACITY=100, LEARNING_START_STEP=10**6)
+    for memory in agent.memories:
+        assert len(memory) == 100
+        assert memory.ledger.steps.min() < 300 < np.median(memory.ledger.steps)  # a queue would hold only the newest
+
+
+def test_mfec_keeps_the_best_whole_episode_return_under_fixed_keys():
+    env = EnvWrapper(Counter(length=4))
+    before = plain(make_agent(env, "mfec").get_weights()["encoder"])
+    agent = make_agent(env, "mfec")
+    Trainer(env, agent, 200).start()
+    values = np.concatenate([memory.values.read(np.arange(len(memory))) for memory in agent.memories])
+    assert set(values) == {1 + 2 + 3 + 4, 2 + 3 + 4, 3 + 4, 4}
+    assert plain(agent.get_weights()["encoder"]) == before
+
+
+def test_many_environments_act_in_one_graph_call_and_update_as_often_as_one():
+    counts = []
+    for envs in (1, 8):
+        agent = make_agent(EnvWrapper(Counter()), LEARNING_START_STEP=200, UPDATE_INTERVAL=2, REFRESH_RATE=0)
+        calls = {"estimate": 0, "apply_update": 0}
+        for name in calls:
+
+            def counted(argument, name=name, calls=calls, original=getattr(agent.network, name)):  # noqa: B008
+                calls[name] += 1
+                return original(argument)
+
+            setattr(agent.network, name, counted)
+        Trainer([EnvWrapper(Counter()) for _ in range(envs)], agent, 400).start()
+        agent._learner.finish()
+        counts.append(calls)
+    assert counts == [{"estimate": 400, "apply_update": 101}, {"estimate": 50, "apply_update": 101}]
+
+
+def test_a_loss_that_is_not_finite_stops_before_it_is_applied():
+    env = EnvWrapper(Cue())
+    agent = trained(env, 100, LEARNING_START_STEP=50)
+    agent.replay.returns[:] = 3e38
+    with pytest.raises(nec.RunError, match="loss"):
+        for step in range(104, 200, 4):
+            agent.update(step)
+    assert all(np.isfinite(weight).all() for weight in agent.get_weights()["encoder"].values())

@@ -1,0 +1,116 @@
+import csv
+import json
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from nec.cli import main
+from nec.config.resolve import file_defaults
+from nec.env.libraries import atari_games
+from nec.study.statistics import human_normalized, interquartile_mean, interval, reference_scores
+from tests.helpers import run_python
+
+
+def write_run(name, scores, seed=0, env="CartPole-v1", agent="nec", sticky=None, **constants):
+    """A run that evaluates every 100 steps, and takes 2 seconds for them."""
+    folder, steps = Path("study", name), [100 * (number + 1) for number in range(len(scores))]
+    folder.mkdir(parents=True)
+    protocol = None if sticky is None else {"game": env, "frames_per_step": 4, "sticky_actions": sticky}
+    description = {"format": 1, "agent": agent, "env": env, "seed": seed, "envs": 1, "atari_protocol": protocol}
+    files = {
+        "run": [{**description, "preset": None, "load": None, "reward_threshold": None}],
+        "constants": [{**file_defaults(False), "FINAL_STEP": 300, **constants}],
+        "evaluation": [{"step": step, "reward": score} for step, score in zip(steps, scores)],
+        "train": [{"step": step, "reward": score} for step, score in zip(steps, scores)],
+        "metrics": [{"step": step, "time": step / 50} for step in steps],
+    }
+    for file, rows in files.items():
+        (folder / f"{file}.json").write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+def compared(*arguments, file="summary.csv"):
+    assert main(["compare", "study", "--out", "out", *arguments]) == 0
+    with Path("out", file).open(encoding="utf-8") as table:
+        return list(csv.DictReader(table))
+
+
+def columns(rows, *names):
+    return [tuple(row[name] for name in names) for row in rows]
+
+
+def test_statistics_match_values_worked_out_by_hand():
+    assert interquartile_mean(np.array([100, 1, 2, 3, 4, 5, 10, -50])) == (2 + 3 + 4 + 5) / 4
+    assert interquartile_mean(np.array([1, 2, 6])) == 3
+    # Resampling two seeds gives each extreme a quarter of the time, far above 2.5%.
+    assert [bound.tolist() for bound in interval(np.array([[0.0, 5], [10, 5]]))] == [[0, 5], [10, 5]]
+    # Eight resampled seeds of which one is an outlier: it enters the middle four in 6.7% of draws, twice in 1.1%.
+    assert [bound.tolist() for bound in interval(np.array([[0.0]] * 7 + [[8.0]]))] == [[0], [2]]
+    assert human_normalized("Pong", -3.05) == pytest.approx(0.5)
+    assert len(reference_scores()) == 57
+    assert set(reference_scores()) <= set(atari_games())
+
+
+def test_runs_are_grouped_by_what_differs():
+    for seed, last in enumerate([30, 40, 80]):
+        write_run(f"slow{seed}", [0, 10, last], seed, LR=0.1, CHECKPOINT_INTERVAL=seed + 1)
+    write_run("fast", [25, 25, 90], LR=0.5)
+    write_run("other", [1, 2, 3], agent="mfec", LR=0.9)
+    rows = compared("--target", "20")
+    assert columns(rows, "group", "seeds", "iqm", "steps_to_target", "seconds_to_target") == [
+        ("mfec", "1", "3.0", "", ""),
+        ("nec LR=0.1", "3", "50.0", "300", "6.0"),
+        ("nec LR=0.5", "1", "90.0", "100", "2.0"),
+    ]
+    assert columns(rows, "low", "high") == [("", ""), ("30.0", "80.0"), ("", "")]
+    assert {path.name for path in Path("out").glob("*.??g")} == {"steps.png", "steps.svg", "time.png", "time.svg"}
+
+
+def test_unfinished_runs_are_compared_at_the_step_that_all_have_reached(capsys):
+    write_run("done", [1, 2, 1000])
+    write_run("copy", [1, 2])
+    write_run("running", [3, 4], seed=1)
+    write_run("starting", [], seed=2)
+    with open("study/running/evaluation.json", "a") as log:
+        log.write('{"step": 300, "rew')
+    assert columns(compared(), "seeds", "unfinished", "step", "iqm") == [("2", "1", "200", "3.0")]
+    output = capsys.readouterr().out
+    assert "starting has no score yet" in output
+    assert "copy repeats the settings and seed of done" in output
+
+
+def test_runs_under_different_protocols_are_not_pooled(capsys):
+    write_run("a", [14.6], 0, "Pong", sticky=0)
+    write_run("b", [-20.7], 1, "Pong", sticky=0.25)
+    write_run("c", [163.9], 0, "Qbert", sticky=0)
+    write_run("d", [1, 2, 6], 0)
+    write_run("e", [1, 2, 6], 1, EVAL_EPISODES=0)
+    assert sorted(columns(compared(), "task", "seeds", "iqm", "human_normalized")) == [
+        ("CartPole-v1", "1", "3.0", ""),
+        ("CartPole-v1", "1", "6.0", ""),
+        ("Pong", "1", "-20.7", "0.0"),
+        ("Pong", "1", "14.6", "1.0"),
+        ("Qbert", "1", "163.9", "0.0"),
+    ]
+    output = capsys.readouterr().out
+    assert "the protocols of Pong differ in sticky_actions: those runs are not pooled" in output
+    assert "median human-normalized score 0.500 over Pong, Qbert" in output
+
+
+def test_names_stay_text(capsys):
+    write_run("=1+1", [1], env="$\\nope$ <b>&\x1b[31m")
+    assert columns(compared(file="runs.csv"), "run", "score") == [("'=1+1", "1.0")]
+    assert "$\\nope$ <b>&\\x1b[31m" in "".join(ElementTree.parse("out/steps.svg").getroot().itertext())
+    assert "\x1b" not in capsys.readouterr().out
+
+
+def test_it_needs_no_tensorflow_and_refuses_an_empty_folder():
+    write_run("a", [1])
+    Path("empty").mkdir()
+    code = """
+import sys
+from nec.cli import main
+print(main(["compare", "study", "--out", "out"]), main(["compare", "empty"]), "tensorflow" in sys.modules)
+"""
+    assert run_python(code).stdout.endswith("0 2 False\n")

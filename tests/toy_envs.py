@@ -1,0 +1,121 @@
+"""Small environments with known answers. Use them as `tests.toy_envs:NAME`."""
+
+import os
+import signal
+
+import numpy as np
+
+from nec.env.libraries import gym
+
+spaces = gym.spaces
+
+
+class Counter(gym.Env):
+    """Shows (seed, t) in one reused array, and pays t for step t. `ending` says how its `length` steps end."""
+
+    def __init__(self, length=5, ending="terminated"):
+        self.observation_space = spaces.Box(-np.inf, np.inf, (2,), np.float64)
+        self.action_space = spaces.Discrete(2)
+        self.length, self.ending = length, ending
+        self.state = np.zeros(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.state[:] = seed, 0
+        return self.state, {}
+
+    def step(self, action):
+        self.state[1] += 1
+        over = self.state[1] == self.length
+        return self.state, self.state[1], over and self.ending == "terminated", over and self.ending == "truncated", {}
+
+
+class Cue(gym.Env):
+    """One step: pays 1 for the action that the observation stands for. Actions start at 5."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
+
+    def __init__(self, kind="units", render_mode=None):
+        self.render_mode = render_mode
+        self.action_space = spaces.Discrete(2, start=5)
+        self.observation_space, self.show = CUES[kind]
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cue = int(self.np_random.integers(2))
+        return self.show(self.cue, self.np_random), {}
+
+    def step(self, action):
+        assert action in (5, 6)
+        return self.show(self.cue, self.np_random), float(action - 5 == self.cue), True, False, {}
+
+    def render(self):
+        return np.full((33, 51, 3), (200, 30, 30), np.uint8)
+
+
+def _halves(cue, shape, value):
+    image = np.zeros(shape, type(value))
+    image[:, cue * shape[1] // 2 : (cue + 1) * shape[1] // 2] = value
+    return image
+
+
+CUES = {
+    # The cue is a millionth the size of the noise beside it, and sits on a large offset.
+    "units": (
+        spaces.Box(-np.inf, np.inf, (3,), np.float64),
+        lambda cue, rng: np.array([1e6 + 1e-3 * cue, 1e3 * rng.normal(), 7.0]),
+    ),
+    "discrete": (spaces.Discrete(2, start=-1), lambda cue, rng: cue - 1),
+    "tuple": (spaces.Tuple([spaces.Discrete(3), spaces.Discrete(2)]), lambda cue, rng: (int(rng.integers(3)), cue)),
+    "dict": (
+        spaces.Dict(noise=spaces.Box(0, 1, (1,)), cue=spaces.MultiBinary(1)),
+        lambda cue, rng: {"noise": rng.random(1, np.float32), "cue": np.array([cue], np.int8)},
+    ),
+    "colour": (
+        spaces.Box(0, 255, (20, 24, 3), np.uint8),
+        lambda cue, rng: np.full((20, 24, 3), [(200, 0, 0), (0, 102, 0)][cue], np.uint8),  # equally bright
+    ),
+    "planes": (spaces.Box(0, 1, (1, 16, 16)), lambda cue, rng: _halves(cue, (1, 16, 16), np.float32(1))),
+}
+
+
+class Faulty(Counter):
+    """Goes wrong at its 30th step in all."""
+
+    def __init__(self, fault):
+        super().__init__()
+        self.fault, self.total = fault, 0
+
+    def step(self, action):
+        observation, reward, *rest = super().step(action)
+        self.total += 1
+        if self.total == 30:
+            if self.fault == "raise":
+                raise ZeroDivisionError("broken physics")
+            if self.fault == "crash":
+                os.kill(os.getpid(), signal.SIGKILL)
+            observation = observation + (np.nan if self.fault == "observation" else 0)
+            reward = np.inf if self.fault == "reward" else reward
+        return (observation, reward, *rest)
+
+
+class Noisy(Counter):
+    """Draws from NumPy's global generator or, if not `seedable`, from the system."""
+
+    def __init__(self, seedable=True):
+        super().__init__(length=7)
+        self.seedable = seedable
+
+    def step(self, action):
+        noise = np.random.random() if self.seedable else np.random.default_rng().random()
+        observation, _, *rest = super().step(action)
+        return (observation + noise, noise * action, *rest)
+
+
+gym.register("Counter-v0", Counter)
+gym.register("Endless-v0", Counter, kwargs={"length": -1})
+gym.register("Global-v0", Noisy)
+gym.register("Unseedable-v0", Noisy, kwargs={"seedable": False})
+for kind in CUES:
+    gym.register(f"Cue_{kind}-v0", Cue, kwargs={"kind": kind})
+for fault in ("raise", "crash", "observation", "reward"):
+    gym.register(f"Faulty_{fault}-v0", Faulty, kwargs={"fault": fault})
