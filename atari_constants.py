@@ -4,36 +4,41 @@ FINAL_STEP = 100_000  # length of the run, in steps
 
 # Observations
 STATE_WINDOW = 4  # frames stacked into one observation
-STANDARDIZE_STEPS = None  # steps after which a feature's mean and deviation are frozen; None: never; unused here
+STANDARDIZE_STEPS = 5000  # steps after which a pixel's mean and deviation are frozen; None: never
 IMAGE_SIZE = 84  # side to which images are resized, in pixels
+IMAGE_SHRINK = 2  # factor by which the encoder reduces that side
+STANDARDIZE_PIXELS = True  # whether each pixel is standardized, or only scaled to 0..1
 STICKY_ACTIONS = None  # Atari's chance of repeating the last action, per frame; None: what the id means
 LIFE_ENDS_RETURN = True  # whether losing an Atari life ends a return in training
+LIFE_PENALTY = 2.0  # cost of losing an Atari life in training, in typical rewards
 
 # Returns
 GAMMA = 0.97  # discount per step
 N_STEP = 100  # rewards summed before bootstrapping, in steps; None: the whole episode
-REFRESH_RATE = 0  # stored steps whose keys and values are renewed, per step; 0: none
-REFRESH_LAMBDA = 0.8  # share of a renewed return that follows the stored trajectory, from 0 to 1
+REFRESH_RATE = 1  # stored steps whose keys and values are renewed, per step; 0: none
+REFRESH_CHUNK = 512  # stored steps renewed together
+REFRESH_LAMBDA = None  # share of a renewed return that follows the stored trajectory; None: only keys are renewed
 
 # Exploration
 EXPLORATION_TYPE = "constant"  # "linear": epsilon falls from 1; "constant": it stays at EXPLORATION_EPSILON
 EXPLORATION_EPSILON = 0.001  # final chance of a random action, per step
 EXPLORATION_START_STEP = 0  # step at which epsilon starts to fall
 EXPLORATION_DURATION = 5000  # steps over which it falls
-EXPLORATION_HOLD = 1  # longest time for which a random action is held, in steps; 1: not held
-OPTIMISM = 0.0  # bonus for actions untried nearby, in deviations of the neighbours' values; 0: none
+EXPLORATION_HOLD = 32  # longest time for which a random action is held, in steps; 1: not held
+SEEK_NOVELTY = False  # whether renewed values favour rare states until a few rewards have differed from the rest
 
 # Encoder
-KEY_PROJECTION = "gaussian"  # fixed part of the key: "orthogonal", "gaussian" or None
+KEY_PROJECTION = "smooth"  # fixed part of the key: "smooth", "orthogonal", "gaussian" or None
 KEY_NETWORK = True  # whether the key has a learned part, built from CONVS and FCS
-CONVS = [(16, 8, 4), (32, 4, 2)]  # convolutions, as (filters, kernel, stride); for images only
-FCS = []  # widths of the hidden dense layers, in units
+KEY_NETWORK_LIMIT = 0.4  # longest learned part, as a share of the fixed part's length; None: no limit
+CONVS = [(16, 4, 2), (32, 4, 2)]  # convolutions, as (filters, kernel, stride)
+FCS = [32]  # widths of the hidden dense layers, in units
 
 # Learning
-REPLAY_BUFFER_SIZE = 100_000  # steps kept for replay
+REPLAY_BUFFER_SIZE = 500_000  # steps kept for replay
 BATCH_SIZE = 32  # steps per update
-LEARNING_START_STEP = 1000  # step of the first update
-UPDATE_INTERVAL = 16  # steps between updates
+LEARNING_START_STEP = 5000  # step of the first update
+UPDATE_INTERVAL = 32  # steps between updates
 LEAVE_ONE_OUT = True  # whether a replayed step's own entry is kept from answering for it
 LR = 1e-4  # the encoder's learning rate
 OPTIMIZER = "adam"  # the encoder's optimizer: "adam" or "rmsprop"
@@ -47,11 +52,12 @@ DND_P = 8  # neighbours per lookup
 DND_KEY_SIZE = 128  # numbers per key
 DND_KERNEL = "relative"  # weights of neighbours: "inverse", "relative" (free of the keys' scale) or "mean"
 DND_DELTA = 0.01  # added to a squared distance; for "relative", as a share of the neighbours' mean
+DND_OWN_VALUE = True  # whether a state that a memory holds answers with its own value alone
 DND_REVISIT = "rise"  # a known state's value: "blend", "rise" (at once upwards, blended downwards) or "max"
 DND_ALPHA = 0.1  # share of the new return in a blend
 DND_LR = 0.0  # learning rate of retrieved keys and values; 0: gradients leave them alone
 DND_SEARCH = "auto"  # "auto": an index on a CPU, exact on a GPU; "exact": exact everywhere
-DND_RECALL = 0.96  # share of the true neighbours that the index tunes itself to find
+DND_RECALL = 0.95  # share of the true neighbours that the index tunes itself to find
 
 # Hardware
 DEVICES = ["auto"]  # memory i lives on DEVICES[i % len(DEVICES)]; "auto": every GPU, or else the CPU

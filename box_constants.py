@@ -6,26 +6,31 @@ FINAL_STEP = 20_000  # length of the run, in steps
 STATE_WINDOW = 1  # frames stacked into one observation
 STANDARDIZE_STEPS = None  # steps after which a feature's mean and deviation are frozen; None: never
 IMAGE_SIZE = 84  # side to which images are resized, in pixels; unused here
+IMAGE_SHRINK = 1  # factor by which the encoder reduces that side; unused here
+STANDARDIZE_PIXELS = False  # whether each pixel is standardized, or only scaled to 0..1; unused here
 STICKY_ACTIONS = None  # Atari's chance of repeating the last action, per frame; unused here
 LIFE_ENDS_RETURN = False  # whether losing an Atari life ends a return in training; unused here
+LIFE_PENALTY = 0.0  # cost of losing an Atari life in training, in typical rewards; unused here
 
 # Returns
 GAMMA = 0.99  # discount per step
 N_STEP = 20  # rewards summed before bootstrapping, in steps; None: the whole episode
 REFRESH_RATE = 16  # stored steps whose keys and values are renewed, per step; 0: none
-REFRESH_LAMBDA = 0.8  # share of a renewed return that follows the stored trajectory, from 0 to 1
+REFRESH_CHUNK = 32_768  # stored steps renewed together
+REFRESH_LAMBDA = 0.8  # share of a renewed return that follows the stored trajectory; None: only keys are renewed
 
 # Exploration
 EXPLORATION_TYPE = "linear"  # "linear": epsilon falls from 1; "constant": it stays at EXPLORATION_EPSILON
-EXPLORATION_EPSILON = 0.02  # final chance of a random action, per step
+EXPLORATION_EPSILON = 0.003  # final chance of a random action, per step
 EXPLORATION_START_STEP = 0  # step at which epsilon starts to fall
-EXPLORATION_DURATION = 5000  # steps over which it falls
-EXPLORATION_HOLD = 100  # longest time for which a random action is held, in steps; 1: not held
-OPTIMISM = 0.0  # bonus for actions untried nearby, in deviations of the neighbours' values; 0: none
+EXPLORATION_DURATION = 2000  # steps over which it falls
+EXPLORATION_HOLD = 32  # longest time for which a random action is held, in steps; 1: not held
+SEEK_NOVELTY = True  # whether renewed values favour rare states until a few rewards have differed from the rest
 
 # Encoder
 KEY_PROJECTION = "orthogonal"  # fixed part of the key: "orthogonal", "gaussian" or None
 KEY_NETWORK = True  # whether the key has a learned part, built from CONVS and FCS
+KEY_NETWORK_LIMIT = None  # longest learned part, as a share of the fixed part's length; None: no limit
 CONVS = []  # convolutions, as (filters, kernel, stride); for images only
 FCS = [64]  # widths of the hidden dense layers, in units
 
@@ -35,7 +40,7 @@ BATCH_SIZE = 32  # steps per update
 LEARNING_START_STEP = 1000  # step of the first update
 UPDATE_INTERVAL = 4  # steps between updates
 LEAVE_ONE_OUT = True  # whether a replayed step's own entry is kept from answering for it
-LR = 1e-4  # the encoder's learning rate
+LR = 1e-3  # the encoder's learning rate
 OPTIMIZER = "adam"  # the encoder's optimizer: "adam" or "rmsprop"
 MOMENTUM = 0.9  # decay of the optimizer's mean gradient, per update; 0: none
 EPSILON = 1e-6  # added to the optimizers' root mean square gradient
@@ -47,6 +52,7 @@ DND_P = 10  # neighbours per lookup
 DND_KEY_SIZE = 16  # numbers per key
 DND_KERNEL = "relative"  # weights of neighbours: "inverse", "relative" (free of the keys' scale) or "mean"
 DND_DELTA = 0.1  # added to a squared distance; for "relative", as a share of the neighbours' mean
+DND_OWN_VALUE = True  # whether a state that a memory holds answers with its own value alone
 DND_REVISIT = "blend"  # a known state's value: "blend", "rise" (at once upwards, blended downwards) or "max"
 DND_ALPHA = 0.1  # share of the new return in a blend
 DND_LR = 0.0  # learning rate of retrieved keys and values; 0: gradients leave them alone

@@ -22,8 +22,11 @@ from nec.run_folder import LOGS, RESULTS, run_name, under
 from nec.stopping import Stop
 from nec.study.grid import NO_PRESET, combinations, split_list
 
-# Idle threads of BLAS and OpenMP spin, and would take the core on which updates run.
-_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+
+def limit_threads() -> None:
+    """Idle threads of BLAS and OpenMP spin, and would take the core on which updates run. Call before NumPy loads."""
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -157,8 +160,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    for name, value in _ENVIRONMENT.items():
-        os.environ.setdefault(name, value)
+    limit_threads()
     stop = Stop()
     try:
         flags = _parser().parse_args(arguments)

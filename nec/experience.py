@@ -64,6 +64,7 @@ class Transition(NamedTuple):
     next_observation: np.ndarray  # the game's final observation where `last`, never the next game's first
     terminal: np.ndarray  # no later reward belongs to this action's return
     last: np.ndarray  # the game is over
+    life_lost: np.ndarray
     extras: Arrays
 
 

@@ -1,11 +1,9 @@
-import os
+import pytest
+from hypothesis import HealthCheck, settings
 
-for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
-    os.environ.setdefault(name, "1")  # before NumPy is imported
+from nec.cli import limit_threads
 
-import pytest  # noqa: E402
-from hypothesis import HealthCheck, settings  # noqa: E402
-
+limit_threads()
 settings.register_profile(
     "quick", derandomize=True, max_examples=25, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

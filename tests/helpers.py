@@ -15,6 +15,7 @@ from nec.graph.devices import CPU
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf
 from nec.memory.dnd import DND, Entries, MemorySettings, RowStep
+from nec.memory.kernel import answer
 from nec.state import Blocks
 
 ROOT = Path(__file__).parent.parent
@@ -96,20 +97,21 @@ def make_agent(env, agent="nec", preset=None, seed=0, **constants):
 class Memory:
     """One DND in a graph of its own, with the loss sum((Q - target)^2)."""
 
-    def __init__(self, **settings):
+    def __init__(self, kernel="inverse", delta=0.001, **settings):
         graph = tf.Graph()
         with graph.as_default():
             self.dnd = dnd = DND("dnd0", CPU, MemorySettings(**settings))
             queries, targets = tf.placeholder(tf.float32, [None, dnd.settings.key_size]), tf.placeholder(tf.float32)
             lookup = dnd.lookup(queries)
-            loss = tf.reduce_sum(tf.square(lookup.value - targets))
+            value = answer(kernel, delta, queries, lookup, lookup.rows < dnd.settings.capacity).value
+            loss = tf.reduce_sum(tf.square(value - targets))
             gradients = tf.gradients(loss, [queries, lookup.keys, lookup.values])
             if dnd.settings.learning_rate:
                 step = dnd.row_step(lookup, *gradients[1:])
                 moved, effect = dnd.take_step(RowStep(*step))
         session = Session(graph, [CPU])
         dnd.bind(session)
-        self._lookup = session.function([queries], [lookup.value, lookup.rows])
+        self._lookup = session.function([queries], [value, lookup.rows])
         if all(gradient is not None for gradient in gradients):
             self.gradients = session.function([queries, targets], gradients)
         if dnd.settings.learning_rate:

@@ -14,7 +14,7 @@ LAYERS = [
     ["memory"],
     ["trainer"],
     ["env", "graph", "config", "request"],
-    ["replay", "explorer", "standardizer", "averages", "log", "checkpoints", "checkpoint", "run_folder", "ram"],
+    ["replay", "explorer", "preprocessing", "averages", "log", "checkpoints", "checkpoint", "run_folder", "ram"],
     ["agent", "experience", "state", "seeds", "stopping", "files", "quiet", "errors", "__init__"],
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}

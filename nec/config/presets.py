@@ -11,9 +11,12 @@ AGENTS = ("nec", "mfec")
 _NO_ADDITIONS = {
     "REFRESH_RATE": 0,
     "EXPLORATION_HOLD": 1,
-    "OPTIMISM": 0,
+    "SEEK_NOVELTY": False,
     "LEAVE_ONE_OUT": False,
     "STANDARDIZE_STEPS": 1000,
+    "STANDARDIZE_PIXELS": False,
+    "IMAGE_SHRINK": 1,
+    "LIFE_PENALTY": 0,
 }
 
 # Pritzel et al. 2017. docs/algorithm.md says which of these the paper gives and where the rest come from.
@@ -41,9 +44,11 @@ _PAPER = {
     "DND_KEY_SIZE": 128,
     "DND_KERNEL": "inverse",
     "DND_DELTA": 0.001,
+    "DND_OWN_VALUE": False,
     "DND_REVISIT": "blend",
     "DND_ALPHA": 0.1,
     "DND_LR": 7.9e-6,
+    "DND_RECALL": 0.93,  # 50 neighbours lie in many cells, and each hundredth beyond this costs a tenth more time
 }
 _PAPER_IMAGES = {
     "CONVS": [(32, 8, 4), (64, 4, 2), (64, 3, 1)],
@@ -65,6 +70,7 @@ _MFEC = {
     "DND_P": 11,
     "DND_KEY_SIZE": 64,
     "DND_KERNEL": "mean",
+    "DND_OWN_VALUE": True,
     "DND_REVISIT": "max",
     "DND_LR": 0,
 }

@@ -47,12 +47,12 @@ def resolve_constants(
 
 def convolved_side(constants: Constants) -> int:
     """The side of the last convolution's output."""
-    side = constants.IMAGE_SIZE
+    side = constants.IMAGE_SIZE // constants.IMAGE_SHRINK
     for number, (_, kernel, stride) in enumerate(constants.CONVS):
         if kernel > side:
             raise UserError(
                 f"CONVS does not fit the image: layer {number + 1} has a kernel of {kernel}, but its input is "
-                f"{side}x{side}. Use fewer layers, smaller kernels or strides, or raise IMAGE_SIZE."
+                f"{side}x{side}. Use fewer layers, smaller kernels or strides, or lower IMAGE_SHRINK."
             )
         side = (side - kernel) // stride + 1
     return side
@@ -61,6 +61,8 @@ def convolved_side(constants: Constants) -> int:
 def _check_encoder(constants: Constants, for_images: bool) -> None:
     if not (constants.KEY_PROJECTION or constants.KEY_NETWORK):
         raise UserError("KEY_PROJECTION is None and KEY_NETWORK is False, which leaves no keys. Set one of them.")
+    if for_images and constants.IMAGE_SIZE % constants.IMAGE_SHRINK:
+        raise UserError(f"IMAGE_SIZE ({constants.IMAGE_SIZE}) is not a multiple of IMAGE_SHRINK. Change one of them.")
     if for_images and constants.KEY_NETWORK:
         convolved_side(constants)
     if not for_images and constants.CONVS:

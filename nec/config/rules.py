@@ -88,20 +88,25 @@ RULES: dict[str, Rule] = {
     "STATE_WINDOW": whole(1, 256),
     "STANDARDIZE_STEPS": optional(whole(1)),
     "IMAGE_SIZE": whole(1, 1024),
+    "IMAGE_SHRINK": whole(1, 1024),
+    "STANDARDIZE_PIXELS": _FLAG,
     "STICKY_ACTIONS": optional(_FRACTION),
     "LIFE_ENDS_RETURN": _FLAG,
+    "LIFE_PENALTY": number(0, 1000),
     "GAMMA": _FRACTION,
     "N_STEP": optional(whole(1, 100_000)),
     "REFRESH_RATE": number(0, 10_000),
-    "REFRESH_LAMBDA": _FRACTION,
+    "REFRESH_CHUNK": whole(1, MAX_ROWS),
+    "REFRESH_LAMBDA": optional(_FRACTION),
     "EXPLORATION_TYPE": choice("linear", "constant"),
     "EXPLORATION_EPSILON": _FRACTION,
     "EXPLORATION_START_STEP": whole(0),
     "EXPLORATION_DURATION": whole(0),
     "EXPLORATION_HOLD": whole(1, 1_000_000),
-    "OPTIMISM": number(0, 1000),
+    "SEEK_NOVELTY": _FLAG,
     "KEY_PROJECTION": optional(choice("gaussian", "orthogonal", "smooth")),
     "KEY_NETWORK": _FLAG,
+    "KEY_NETWORK_LIMIT": optional(number(1e-6, 1e6)),
     "CONVS": list_of(
         list_of(_WIDTH, "", 3), "a list of (filters, kernel, stride) from 1 to 16,384, such as [(32, 8, 4)]"
     ),
@@ -121,6 +126,7 @@ RULES: dict[str, Rule] = {
     "DND_KEY_SIZE": _WIDTH,
     "DND_KERNEL": choice("inverse", "relative", "mean"),
     "DND_DELTA": _POSITIVE,
+    "DND_OWN_VALUE": _FLAG,
     "DND_REVISIT": choice("blend", "rise", "max"),
     "DND_ALPHA": _FRACTION,
     "DND_LR": number(0, 1e12),
@@ -138,7 +144,18 @@ RULES: dict[str, Rule] = {
 }
 
 # They shape the stored weights, so a run and whatever loads it must agree on them.
-STRUCTURAL = ("STATE_WINDOW", "IMAGE_SIZE", "KEY_PROJECTION", "KEY_NETWORK", "CONVS", "FCS", "DND_KEY_SIZE")
+STRUCTURAL = (
+    "STATE_WINDOW",
+    "IMAGE_SIZE",
+    "IMAGE_SHRINK",
+    "STANDARDIZE_PIXELS",
+    "KEY_PROJECTION",
+    "KEY_NETWORK",
+    "KEY_NETWORK_LIMIT",
+    "CONVS",
+    "FCS",
+    "DND_KEY_SIZE",
+)
 # They leave what is learned alone, so they may change when a run is resumed.
 ADJUSTABLE = (
     "FINAL_STEP",

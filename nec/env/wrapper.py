@@ -25,6 +25,7 @@ class Outcome(NamedTuple):
     reward: float
     terminal: bool
     last: bool
+    life_lost: bool
 
 
 def action_numbers(space: Any) -> range:
@@ -96,8 +97,9 @@ class EnvWrapper:
             raise RunError(f"the environment's step() failed: {error!r}") from error
         self._actions.append(int(action))
         self.score += reward
-        terminal = terminated or (self._life_ends_return and info.get("life_lost", False))
-        return Outcome(self.observation, reward, bool(terminal), bool(terminated or truncated))
+        life_lost = isinstance(info, dict) and bool(info.get("life_lost"))
+        terminal = bool(terminated) or (self._life_ends_return and life_lost)
+        return Outcome(self.observation, reward, terminal, bool(terminated or truncated), life_lost)
 
     def render(self) -> np.ndarray:
         """The current scene as an RGB image."""

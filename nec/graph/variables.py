@@ -32,7 +32,8 @@ class Weights:
         self._write = session.function(self._inputs, effects=self._assign)
 
     def get(self) -> Arrays:
-        return dict(zip(self._names, self._read())) if self._names else {}
+        # Copies, since what the session returns is the variable's own buffer.
+        return {name: np.array(value) for name, value in zip(self._names, self._read())} if self._names else {}
 
     def set(self, arrays: Arrays) -> None:
         if self._names:

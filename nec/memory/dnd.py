@@ -11,10 +11,10 @@ import numpy as np
 from nec.graph.devices import is_gpu
 from nec.graph.optimizer import rmsprop_step
 from nec.graph.session import Session
-from nec.graph.tensorflow import tf
+from nec.graph.tensorflow import PythonOp, tf
 from nec.graph.variables import Table, variable
 from nec.memory.index import Index
-from nec.memory.kernels import mean_distance, neighbour_weights
+from nec.memory.kernel import Neighbours, square_distances
 from nec.memory.ledger import Ledger
 from nec.state import State
 
@@ -26,24 +26,11 @@ class MemorySettings:
     capacity: int
     key_size: int
     neighbours: int
-    kernel: str = "inverse"
-    delta: float = 1e-3
     rise_rate: float = 0.1  # how far a revisit moves a value towards a higher return
     fall_rate: float = 0.1  # and towards a lower one
     search: str = "auto"
     learning_rate: float = 0.0  # 0: gradients leave keys and values alone
     epsilon: float = 0.01
-
-
-class Lookup(NamedTuple):
-    """Tensors for a batch of queries and their p neighbours. Missing neighbours have row `capacity`."""
-
-    value: tf.Tensor
-    rows: tf.Tensor
-    keys: tf.Tensor
-    values: tf.Tensor
-    weights: tf.Tensor
-    mean_distance: tf.Tensor
 
 
 class RowStep(NamedTuple):
@@ -74,6 +61,7 @@ class DND:
         self.ledger = Ledger(settings.capacity)
         is_indexed = settings.search == "auto" and not is_gpu(device)
         self.index = Index(settings.capacity, settings.key_size) if is_indexed else None
+        self._search_op = PythonOp(self._propose)
         self._blank = settings.capacity  # one more row, all zero, stands in for missing neighbours
         rows, key_size = settings.capacity + 1, settings.key_size
         with self._scope(""):
@@ -99,30 +87,22 @@ class DND:
         with tf.device(self.device), tf.name_scope(f"{self.name}/{part}/" if part else f"{self.name}/"):
             yield
 
-    def lookup(self, queries: tf.Tensor, left_out: tf.Tensor | None = None) -> Lookup:
-        """Q = sum(w_i v_i) over the p nearest keys. `left_out` gives a row per query that gets no weight."""
+    def lookup(self, queries: tf.Tensor) -> Neighbours:
         with self._scope("lookup"):
             rows = self._index_search(queries) if self.index is not None else self._exact_search(queries)
-            present = rows < self._blank
-            if left_out is not None:
-                present &= tf.not_equal(rows, left_out[:, None])
-            present = tf.cast(present, tf.float32)
-            keys, values = self.keys.gather(rows), self.values.gather(rows)
-            distances = _square_distances(queries, keys)
-            weights = neighbour_weights(self.settings.kernel, self.settings.delta, queries, distances, present)
-            value = tf.reduce_sum(weights * values, 1)
-            return Lookup(value, rows, keys, values, weights, mean_distance(distances, present))
+            return Neighbours(rows, self.keys.gather(rows), self.values.gather(rows))
 
     def _index_search(self, queries: tf.Tensor) -> tf.Tensor:
-        rows = tf.py_func(self._propose, [tf.stop_gradient(queries)], tf.int32, name="index_search")
+        rows = self._search_op.on(queries, tf.int32, "index_search")
         rows.set_shape([None, self.settings.neighbours])
         return rows
 
     def _propose(self, queries: np.ndarray) -> np.ndarray:
         assert self.index is not None
-        rows = self.index.search(queries, self.settings.neighbours).astype(np.int32)
-        rows[rows < 0] = self._blank
-        return rows
+        # As unsigned numbers, the index's -1 for a missing neighbour is beyond every row.
+        return np.minimum(self.index.search(queries, self.settings.neighbours).view(np.uint64), self._blank).astype(
+            np.int32
+        )
 
     def _exact_search(self, queries: tf.Tensor) -> tf.Tensor:
         with tf.name_scope("exact_search"):
@@ -136,7 +116,7 @@ class DND:
             _, rows = tf.nn.top_k(tf.pad(nearness, [[0, 0], [0, missing]], constant_values=-np.inf), count)
             return tf.reshape(tf.where(rows < size, rows, tf.fill(tf.shape(rows), self._blank)), [-1, count])
 
-    def row_step(self, lookup: Lookup, key_gradient: tf.Tensor, value_gradient: tf.Tensor) -> RowStep:
+    def row_step(self, lookup: Neighbours, key_gradient: tf.Tensor, value_gradient: tf.Tensor) -> RowStep:
         """The RMSProp step of the rows that `lookup` retrieved. Computing it changes nothing."""
         with self._scope("learn"):
             rows, position = tf.unique(tf.reshape(lookup.rows, [-1]))
@@ -197,8 +177,8 @@ class DND:
             self._recall_queries = queries = tf.placeholder(tf.float32, [None, self.settings.key_size])
             found, nearest = self._index_search(queries), self._exact_search(queries)
             is_found, is_wanted = (tf.cast(rows < self._blank, tf.float32) for rows in (found, nearest))
-            radius = tf.reduce_max(is_wanted * _square_distances(queries, self.keys.gather(nearest)), 1, keepdims=True)
-            is_near = _square_distances(queries, self.keys.gather(found)) <= radius * (1 + TIE)
+            radius = tf.reduce_max(is_wanted * square_distances(queries, self.keys.gather(nearest)), 1, keepdims=True)
+            is_near = square_distances(queries, self.keys.gather(found)) <= radius * (1 + TIE)
             self._recall = tf.reduce_sum(is_found * tf.cast(is_near, tf.float32)) / tf.reduce_sum(is_wanted)
 
     def bind(self, session: Session) -> None:
@@ -230,7 +210,8 @@ class DND:
                 new_rows.append(row)
                 stored[row] = target
             else:
-                stored[row] = self._blend(stored[row], target, 0.0)
+                rate = self.settings.rise_rate if target > stored[row] else self.settings.fall_rate
+                stored[row] += rate * (target - stored[row])
             ledger.visits[row] += 1
             ledger.recency.touch(row)
             latest[row] = number
@@ -239,29 +220,16 @@ class DND:
         self._store(rows, entries.keys[numbers], [stored[row] for row in latest], new_rows)
         return len(entries.returns) - len(new_rows)
 
-    def refresh(self, fingerprints: np.ndarray, keys: np.ndarray, returns: np.ndarray) -> None:
-        """Give earlier visits new keys and returns. Evicted states stay out, and recency is unchanged."""
-        found = self.ledger.find(fingerprints)
-        stored = self._stored_values(found)
-        latest: dict[int, int] = {}
-        for number, (row, visits, target) in enumerate(
-            zip(found.tolist(), self.ledger.visits[found].tolist(), returns.tolist())
-        ):
-            if row >= 0:
-                stored[row] = self._blend(stored[row], target, 1 / visits)
-                latest[row] = number
-        if latest:
-            self._store(np.array(list(latest)), keys[list(latest.values())], [stored[row] for row in latest], [])
-
-    def _blend(self, value: float, target: float, least_rate: float) -> float:
-        rate = self.settings.rise_rate if target > value else self.settings.fall_rate
-        return value + max(rate, least_rate) * (target - value)
+    def rekey(self, rows: np.ndarray, keys: np.ndarray) -> None:
+        """Give distinct rows new keys. Their values and recency stay as they are."""
+        if len(rows):
+            self._store(rows, keys, self.values.read(rows), [])
 
     def _stored_values(self, rows: np.ndarray) -> dict[int, float]:
         rows = rows[rows >= 0]
         return dict(zip(rows.tolist(), self.values.read(rows).tolist())) if len(rows) else {}
 
-    def _store(self, rows: np.ndarray, keys: np.ndarray, values: list[float], new_rows: list[int]) -> None:
+    def _store(self, rows: np.ndarray, keys: np.ndarray, values: np.ndarray | list[float], new_rows: list[int]) -> None:
         if self.index is not None:
             self.index.put(rows, keys)
         self._store_rows(rows, keys, values, new_rows, len(self))
@@ -294,7 +262,3 @@ class DND:
 
     def get_optimizer_state(self) -> list:
         return [table.get(len(self)) for table in self._rms]
-
-
-def _square_distances(queries: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_sum(tf.squared_difference(queries[:, None], keys), 2)

@@ -59,7 +59,7 @@ class Index:
         """The rows of each query's `count` nearest keys, padded with -1. Safe on several threads at once."""
         faiss.omp_set_num_threads(1)  # the setting is per thread
         rows = self._search(self._ivf, queries, count)
-        if len(rows) and rows[:, -1].min() < 0 and len(self._counts) > self._ivf.nprobe:
+        if -1 in rows[:, -1].tolist() and len(self._counts) > self._ivf.nprobe:
             self._search_wider(queries, rows)
         return rows
 
@@ -73,7 +73,9 @@ class Index:
             self._refile(rows[known], cells[known], self._encode(keys[known]))
         if not known.all():
             self._append(rows[~known], cells[~known], keys[~known])
-        while self._counts.max() > _cell_limit(len(self)):
+        for _ in rows:  # far more splits than these rows can call for
+            if self._counts.max() <= _cell_limit(len(self)):
+                break
             self._split(int(self._counts.argmax()))
         self._tidy_when_due(len(rows))
 
@@ -162,18 +164,21 @@ class Index:
         nearest = self._search(self._quantizer, self._centroids[[cell]], min(count, len(self._counts)))[0]
         return np.append(cell, nearest[nearest != cell])
 
-    def _send_to_nearest(self, cell: int, keys: np.ndarray, candidates: np.ndarray) -> None:
+    def _nearest(self, cell: int, keys: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         origin = self._centroids[cell]  # measured from here, float32 keeps small differences
         centroids = self._centroids[candidates] - origin
         distances = np.square(centroids).sum(axis=1) - 2 * (keys - origin) @ centroids.T
-        self._send(cell, candidates[distances.argmin(axis=1)])
+        return candidates[distances.argmin(axis=1)]
 
     def _tidy(self, cell: int) -> None:
         """One step of k-means, for one cell."""
         if self._counts[cell]:
             keys = self._keys_in(cell)
             self._centroids[cell] = keys.mean(axis=0)
-            self._send_to_nearest(cell, keys, self._nearby(cell, NEARBY_CELLS))
+            nearest = self._nearest(cell, keys, self._nearby(cell, NEARBY_CELLS))
+            # Were cells overfilled here, a heap of equal keys would be split and gathered again for ever.
+            has_room = self._counts[nearest] + np.bincount(nearest)[nearest] <= _cell_limit(len(self))
+            self._send(cell, np.where(has_room, nearest, cell))
 
     def _tidy_when_due(self, writes: float) -> None:
         self._tidy_debt += writes
@@ -188,7 +193,8 @@ class Index:
             self._add_cells(np.zeros((1, self._key_size), np.float32))
             return len(self._counts) - 1
         if self._counts[smallest]:
-            self._send_to_nearest(smallest, self._keys_in(smallest), self._nearby(smallest, NEARBY_CELLS)[1:])
+            others = self._nearby(smallest, NEARBY_CELLS)[1:]
+            self._send(smallest, self._nearest(smallest, self._keys_in(smallest), others))
         return smallest
 
     def _split(self, cell: int) -> None:
@@ -197,9 +203,8 @@ class Index:
         leaving = _far_half(keys)
         self._centroids[[cell, other]] = keys[~leaving].mean(axis=0), keys[leaving].mean(axis=0)
         self._send(cell, np.where(leaving, other, cell))
-        if np.ptp(keys, axis=0).any():  # identical keys belong nowhere in particular
-            for nearby in self._nearby(cell, TIDIED_AFTER_SPLIT):
-                self._tidy(int(nearby))
+        for nearby in self._nearby(cell, TIDIED_AFTER_SPLIT):
+            self._tidy(int(nearby))
 
     def get_state(self) -> State:
         starts = np.append(0, np.cumsum(self._counts))

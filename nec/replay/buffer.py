@@ -22,6 +22,7 @@ class NECReplayBuffer:
         self.capacity = capacity
         self.count = 0
         self._window = spec.window
+        self.observation_bytes = spec.window * spec.frame_bytes
         self._frames = np.zeros((capacity, *spec.frame_shape), spec.dtype)
         self._previous = np.zeros(capacity, np.int64)  # itself at a game's start
         self.following = np.zeros(capacity, np.int64)  # -1 while there is none

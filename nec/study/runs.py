@@ -88,7 +88,7 @@ def _run(folder: Path, description: dict[str, Any], constants: dict[str, Any]) -
         steps, scores = (np.array([line[name] for line in lines], float) for name in ("step", "reward"))
         protocol.update({name: constants[name] for name in _SCORING}, scores="evaluation")
     else:
-        steps, scores = _training_curve(read_lines(folder / "train.json"), constants["FINAL_STEP"], timed_steps[-1])
+        steps, scores = training_curve(read_lines(folder / "train.json"), constants["FINAL_STEP"], timed_steps[-1])
         protocol.update(scores="training")
     settings = {name: value for name, value in constants.items() if name not in (*_INCIDENTAL, *_SCORING)}
     settings.pop("STICKY_ACTIONS", None)
@@ -108,7 +108,7 @@ def _run(folder: Path, description: dict[str, Any], constants: dict[str, Any]) -
     )
 
 
-def _training_curve(games: list[dict[str, Any]], final_step: int, reached: int) -> tuple[np.ndarray, np.ndarray]:
+def training_curve(games: list[dict[str, Any]], final_step: int, reached: int) -> tuple[np.ndarray, np.ndarray]:
     """For a run that does not evaluate: the mean of its latest games, at even intervals."""
     grid = np.unique(np.linspace(0, final_step, TRAINING_POINTS + 1).round())
     ended = np.searchsorted([game["step"] for game in games], grid, side="right")

@@ -46,7 +46,7 @@ class Collector:
     def carry_out(self, decision: Decision) -> tuple[Transition, list[Game]]:
         """The transition, and the games that it ended."""
         outcomes = [env.step(action) for env, action in zip(self.envs, decision.actions.tolist())]
-        following, reward, terminal, last = map(np.array, zip(*outcomes))
+        following, reward, terminal, last, life_lost = map(np.array, zip(*outcomes))
         games = []
         for env, outcome in zip(self.envs, outcomes):
             if outcome.last:
@@ -60,6 +60,7 @@ class Collector:
             following,
             terminal,
             last,
+            life_lost,
             decision.extras,
         )
         return transition, games

@@ -61,7 +61,7 @@ class Evaluator:
             decision = agent.act(env.observation[None], np.array([env.steps == 0]), carry, step, rng, training=False)
             for watcher in self._watchers:
                 watcher.see(env, decision)
-            observation, reward, _, last = env.step(int(decision.actions[0]))
+            observation, reward, _, last, _ = env.step(int(decision.actions[0]))
             carry = decision.carry
             if self._idle_steps:
                 state = fingerprint(observation)

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 
 import nec
 from nec import EnvWrapper, Trainer
-from nec.agents.episodic.network import Batch, Estimate
-from nec.agents.episodic.policy import hold_random_actions, optimistic_values
+from nec.agents.episodic.network import Batch
+from nec.agents.episodic.policy import hold_random_actions
 from nec.experience import Transition, fingerprint
 from nec.memory.dnd import Entries
 from tests.helpers import make_agent, plain
@@ -27,7 +27,7 @@ def stored_value(agent, action, observation):
 
 
 @pytest.mark.parametrize("preset", [None, "paper"])
-@pytest.mark.parametrize("env_id, sizes", [("CartPole-v1", {}), ("Qbert", SMALL_IMAGES)])
+@pytest.mark.parametrize("env_id, sizes", [("CartPole-v1", {}), ("Pong", SMALL_IMAGES)])
 def test_training_moves_every_trainable_variable(preset, env_id, sizes):
     env = EnvWrapper(env_id, window=2, image_size=28)
     constants = {"preset": preset, "LEARNING_START_STEP": 200, "LR": 1e-2, **sizes}
@@ -36,7 +36,6 @@ def test_training_moves_every_trainable_variable(preset, env_id, sizes):
     names = [weight.op.name for weight in agent.network.graph.get_collection("trainable_variables")]
     assert len(names) >= 4
     assert [name for name in names if np.abs(after[name] - before[name]).max() < 1e-7] == []
-    assert agent.take_metrics()["loss"] > 0
 
 
 def test_the_paper_preset_moves_stored_keys_and_values():
@@ -92,9 +91,9 @@ def test_gradients_match_finite_differences(kernel):
             assert np.abs(measured).max() > 0.005
 
 
-def one_step(agent, start, action, reward, end, first=False, terminal=False, last=False):
+def one_step(agent, start, action, reward, end, first=False, terminal=False, last=False, life_lost=False):
     observation, following = (np.array([[[0.0, t]]]) for t in (start, end))
-    columns = [np.array([value]) for value in (first, action, reward, terminal, last)]
+    columns = [np.array([value]) for value in (first, action, reward, terminal, last, life_lost)]
     extras = agent.estimate(observation)._asdict()
     agent.observe(Transition(observation, *columns[:3], following, *columns[3:], extras), 0)
 
@@ -102,7 +101,9 @@ def one_step(agent, start, action, reward, end, first=False, terminal=False, las
 @pytest.fixture
 def knows_values():
     """An agent for which action 0 is worth 8 everywhere, and action 1 is worth 2."""
-    agent = make_agent(EnvWrapper(Counter()), N_STEP=1, GAMMA=0.5, DND_P=1, REFRESH_RATE=0, REFRESH_LAMBDA=0.25)
+    agent = make_agent(
+        EnvWrapper(Counter()), N_STEP=1, GAMMA=0.5, DND_P=1, REFRESH_RATE=0, REFRESH_LAMBDA=0.25, SEEK_NOVELTY=False
+    )
     for memory, value in zip(agent.memories, (8.0, 2.0)):
         one = np.array([1])
         memory.write(Entries(one, np.ones((1, agent.constants.DND_KEY_SIZE)), value * one, one, one))
@@ -134,12 +135,64 @@ def test_refreshing_rewrites_values_as_lambda_returns(knows_values, terminal, fi
     assert agent.replay.returns[:2] == pytest.approx(expected)
 
 
+def test_refreshing_joins_trajectories_and_averages_the_visits_to_a_state():
+    agent = make_agent(EnvWrapper(Counter()), N_STEP=1, GAMMA=0.5, REFRESH_LAMBDA=0, SEEK_NOVELTY=False)
+    one_step(agent, 0, 0, 0.0, 1, first=True)
+    one_step(agent, 1, 0, 0.0, 2, terminal=True, last=True)
+    for reward in (6.0, 10.0):  # only later games find what the other action pays in state 1
+        one_step(agent, 1, 1, reward, 2, first=True, terminal=True, last=True)
+    agent._writer.write()
+    agent._refresh.refresh(np.arange(agent.replay.count))
+    assert [stored_value(agent, t, np.array([[0.0, t]])) for t in (0, 1)] == pytest.approx([0.5 * 8, 8])
+
+
+def test_novelty_is_sought_only_until_rewards_have_differed():
+    agent, square_distances = make_agent(EnvWrapper(Counter())), np.array([[1.0, 1.0], [9.0, 9.0]])
+    bonuses = []
+    for reward in [-2, -2, 1, 1, 1, 1, 1]:
+        one_step(agent, 0, 0, reward, 1)
+        bonuses.append(agent._refresh._novelty(square_distances).tolist())
+    assert bonuses == [[-1, 1]] * 6 + [[0, 0]]
+
+
 @pytest.mark.parametrize("rate, is_fresh", [(0, False), (64, True)])
 def test_refreshing_keeps_keys_current_as_the_encoder_learns(rate, is_fresh):
     agent = trained(EnvWrapper("CartPole-v1"), 600, REFRESH_RATE=rate, LEARNING_START_STEP=50, LR=1e-3)
     memory, rows = agent.memories[0], np.arange(20)
     current = agent.estimate(agent.replay.observations(memory.ledger.sources[rows])).keys
     assert (np.abs(memory.keys.read(rows) - current).mean() < 0.02) == is_fresh
+
+
+def test_a_lost_life_costs_a_multiple_of_the_typical_reward():
+    agent = make_agent(EnvWrapper(Counter()), LIFE_PENALTY=2, GAMMA=0)
+    for t, reward in enumerate([10, 0, -30, 0]):
+        one_step(agent, t, 0, reward, t + 1, first=t == 0, terminal=t == 3, life_lost=t == 3)
+    agent._writer.write()
+    assert agent.replay.returns[:4].tolist() == [10, 0, -30, -2 * 20]
+
+
+@pytest.mark.parametrize("own_value, expected", [(True, 10), (False, 20)])
+def test_a_known_state_answers_with_its_own_value_however_its_key_has_drifted(own_value, expected):
+    agent, rows = make_agent(EnvWrapper(Counter()), "mfec", DND_P=2, DND_OWN_VALUE=own_value), np.arange(3)
+    observation, keys = np.ones((1, 1, 2)), np.ones((3, 64)) * [[9], [0], [1]]
+    agent.memories[0].write(
+        Entries(np.array([fingerprint(observation[0]), 1, 2]), keys, np.array([10, 5, 35]), rows, rows)
+    )
+    assert agent.estimate(observation).q.tolist() == [[expected, 0]]
+
+
+def test_smooth_keys_are_the_low_frequencies_of_the_picture_and_of_its_motion():
+    env = EnvWrapper(Cue("planes"), window=4)
+    frames = np.ones((1, 4, 42, 42, 1)) * np.array([9, 1, 9, 3])[:, None, None, None]
+    (key,) = make_agent(env, DND_KEY_SIZE=8).network.encode(frames)
+    assert_allclose(key, [3 * 42, 0, 0, 0, 0, (3 - 1) * 42, 0, 0], atol=1e-3)
+
+
+def test_the_learned_part_of_a_key_cannot_pass_its_limit():
+    network, inputs = make_agent(EnvWrapper(Counter()), KEY_NETWORK_LIMIT=0.5).network, [[[2.0, 2.0]]]
+    fixed, weights = network.encode(inputs), network.encoder_weights.get()
+    network.encoder_weights.set({**weights, "encoder/key/bias": weights["encoder/key/bias"] + 1e4})
+    assert np.linalg.norm(network.encode(inputs) - fixed) == pytest.approx(0.5 * np.sqrt(1 + 8), rel=1e-4)
 
 
 def test_a_step_left_out_cannot_answer_for_itself():
@@ -165,14 +218,7 @@ def test_random_actions_are_held_for_a_heavy_tailed_time_but_not_across_games():
     for _ in range(3):
         actions, carry = hold_random_actions(np.zeros(count, int), no, no, carry, 3, rng)
         still_held.append(actions.mean())
-    assert still_held == pytest.approx([1 - 6 / np.pi**2, 1 - 7.5 / np.pi**2, 0], abs=0.01)
-
-
-def test_optimism_favours_the_action_whose_memories_are_far():
-    estimate = Estimate(
-        None, np.array([[1.0, 1.0]]), None, np.array([[1.0, 9.0]]), np.array([[[-1, 3], [3, -1]]]), None
-    )
-    assert_allclose(optimistic_values(estimate, 0.5), [[1 + 0.5 * 2 * 0.5, 1 + 0.5 * 2 * 1.5]])
+    assert still_held == pytest.approx([1 - np.log(2) / np.log(4), 1 - np.log(3) / np.log(4), 0], abs=0.01)
 
 
 def test_acting_in_training_keeps_entries_from_eviction():

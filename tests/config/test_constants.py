@@ -29,7 +29,7 @@ def test_the_paper_preset_has_the_published_numbers():
     published = {
         **{"DND_CAPACITY": 500_000, "DND_P": 50, "DND_DELTA": 0.001, "DND_KERNEL": "inverse", "DND_KEY_SIZE": 128},
         **{"N_STEP": 100, "GAMMA": 0.99, "REPLAY_BUFFER_SIZE": 100_000, "BATCH_SIZE": 32, "UPDATE_INTERVAL": 4},
-        **{"CONVS": [[32, 8, 4], [64, 4, 2], [64, 3, 1]], "KEY_PROJECTION": None, "REFRESH_RATE": 0, "OPTIMISM": 0},
+        **{"CONVS": [[32, 8, 4], [64, 4, 2], [64, 3, 1]], "KEY_PROJECTION": None, "REFRESH_RATE": 0},
         **{"OPTIMIZER": "rmsprop", "LR": 7.9e-6, "DND_LR": 7.9e-6, "DND_REVISIT": "blend", "DND_ALPHA": 0.1},
     }
     assert {name: constants[name] for name in published} == published

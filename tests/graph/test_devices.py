@@ -41,7 +41,7 @@ def test_the_timeline_shows_each_lookup_on_its_memorys_device(search, op, capsys
         own = [(name, where) for name, where in ops if re.fullmatch(rf"(gradients/)?dnd{action}/[\w/]+", name)]
         own = [(name, where) for name, where in own if not re.search(r"/_\d+$", name)]  # copies between devices
         assert all(device in where for _, where in own)
-        for part in (f"lookup/{op}", "learn/", "keys"):
+        for part in (f"lookup/{op}", "lookup/Gather", "learn/", "keys"):
             assert any(name.startswith(f"dnd{action}/{part}") for name, _ in own)
     assert json.loads(Path("results/run/run.json").read_text())["devices"]["dnd1"] == "/cpu:2"
     assert re.search(r"Time per stage.*lookup: search", capsys.readouterr().out, re.DOTALL)

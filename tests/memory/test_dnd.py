@@ -157,17 +157,17 @@ def test_the_relative_kernel_ignores_the_scale_of_the_keys():
     assert_allclose(answers, 12 * (1 / 2.0) / (1 / 0.4 + 1 / 2.0), rtol=1e-4)  # distances 1 and 9, of mean 5
 
 
-def test_mfec_answers_a_known_state_with_its_value_and_others_with_the_plain_mean():
+def test_the_mean_kernel_weighs_all_neighbours_alike():
     memory = Memory(capacity=4, key_size=1, neighbours=3, kernel="mean")
     memory.write([1, 2, 3, 4], [[1], [2], [3], [50]], [10, 20, 60, 1000])
-    assert_allclose(memory.q([[2], [2.01]]), [20, 30], rtol=1e-6)
+    assert_allclose(memory.q([[2.01]]), [30], rtol=1e-6)
 
 
-def test_refreshing_replaces_a_single_visit_and_blends_into_many():
+def test_new_keys_reach_the_index_and_leave_values_alone():
     memory = Memory(capacity=4, key_size=1, neighbours=1)
-    memory.write([1, 2, 2], [[1], [2], [2]], [10, 10, 10])
-    memory.dnd.refresh(np.array([1, 2, 99]), np.array([[5], [6], [7]], np.float32), np.array([20, 20, 20]))
-    assert (memory.values.tolist(), memory.keys.tolist()) == ([20, 15], [[5], [6]])
+    memory.write([1, 2], [[1], [2]], [10, 20])
+    memory.dnd.rekey(np.array([0]), np.array([[9]], np.float32))
+    assert_allclose(memory.q([[0], [8]]), [20, 10])
 
 
 @searches

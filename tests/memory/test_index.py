@@ -42,10 +42,13 @@ def test_follows_writes_evictions_and_drift_with_small_cells():
     assert len(state["counts"]) < 200
 
 
-def test_identical_keys_neither_hang_it_nor_starve_a_search():
-    index = Index(3000, 16)
-    fill(index, np.ones((3000, 16), np.float32))
-    assert len(set(index.search(np.ones((1, 16), np.float32), 50)[0]) - {-1}) == 50
+@pytest.mark.parametrize("share_of_others", [0, 0.1, 0.5])
+def test_heaps_of_equal_keys_neither_hang_it_nor_crowd_a_cell(share_of_others):
+    rng, index = np.random.default_rng(0), Index(3000, 16)
+    keys = np.where(rng.random((3000, 1)) < share_of_others, curved_keys(rng, 3000), np.float32(1))
+    fill(index, keys)
+    assert (keys[index.search(np.ones((1, 16), np.float32), 50)[0]] == 1).all()
+    assert index.get_state()["counts"].max() <= 96
 
 
 def test_a_search_is_filled_even_when_the_nearest_cells_hold_too_few():

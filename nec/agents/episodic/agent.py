@@ -10,7 +10,7 @@ from nec.agent import Agent
 from nec.agents.episodic.audit import Audit
 from nec.agents.episodic.learner import AT_ONCE, Learner
 from nec.agents.episodic.network import Batch, Estimate, Network
-from nec.agents.episodic.policy import best_actions, hold_random_actions, make_explorer, optimistic_values
+from nec.agents.episodic.policy import best_actions, hold_random_actions, make_explorer
 from nec.agents.episodic.refresh import Refresh
 from nec.agents.episodic.writer import Writer
 from nec.averages import Averages
@@ -20,9 +20,9 @@ from nec.experience import Arrays, Decision, Spec, Transition, fingerprint
 from nec.explorer import ConstantExplorer
 from nec.graph.devices import place
 from nec.graph.tensorflow import GPU_COUNT
+from nec.preprocessing import Preprocessor
 from nec.replay.buffer import NECReplayBuffer
 from nec.seeds import Stream, generator
-from nec.standardizer import Standardizer
 from nec.state import State
 
 NO_SOURCE = -1
@@ -40,20 +40,15 @@ class EpisodicAgent(Agent):
         self.replay = NECReplayBuffer(constants.REPLAY_BUFFER_SIZE, spec)
         self.explorer = make_explorer(constants)
         self._evaluation_explorer = ConstantExplorer(constants.EVAL_EPSILON)
-        self._standardizer = None if spec.is_image else Standardizer(spec, constants.STANDARDIZE_STEPS)
+        self._preprocess = Preprocessor(
+            spec, constants.IMAGE_SHRINK, constants.STANDARDIZE_PIXELS, constants.STANDARDIZE_STEPS
+        )
         self._averages = Averages()
         # A small network's update is over before a thread would have woken.
         self._learner = Learner(self.network, self._averages, in_background=spec.is_image)
-        self._writer = Writer(self.memories, self.replay, constants.N_STEP, constants.GAMMA, self._averages)
+        self._writer = Writer(self.memories, self.replay, constants, self._averages)
         self._audit = Audit(self.memories, constants.DND_RECALL)
-        self._refresh = Refresh(
-            self.memories,
-            self.replay,
-            self.estimate,
-            constants.REFRESH_RATE,
-            constants.GAMMA,
-            constants.REFRESH_LAMBDA,
-        )
+        self._refresh = Refresh(self.network, self.replay, self._preprocess, constants)
         self._rng = generator(seed, Stream.REPLAY)
         self._updated_step = 0
 
@@ -63,15 +58,25 @@ class EpisodicAgent(Agent):
             **{memory.name: memory.device for memory in self.memories},
         }
 
-    def _inputs(self, observations: np.ndarray) -> np.ndarray:
-        return observations if self._standardizer is None else self._standardizer(observations)
-
     def estimate(self, observations: np.ndarray) -> Estimate:
         """Each action's value for a batch of observations, with the neighbours behind it."""
-        estimate = self.network.estimate(self._inputs(observations))
+        estimate = self.network.estimate(self._preprocess(observations))
         if not np.isfinite(estimate.q).all():
             raise RunError("the action values are not finite: learning has diverged. Lower LR and DND_LR")
+        if self.constants.DND_OWN_VALUE:
+            for number, state in enumerate(map(fingerprint, observations)):
+                self._answer_known(estimate, number, state)
         return estimate
+
+    def _answer_known(self, estimate: Estimate, number: int, state: int) -> None:
+        """Where a memory holds this very state, its entry takes the nearest neighbour's place and all the weight."""
+        for action, memory in enumerate(self.memories):
+            row = memory.ledger.row_of.get(state)
+            if row is not None:
+                at = (number, action)
+                estimate.weights[at] = 0
+                estimate.q[at] = estimate.values[at][0] = memory.values.read(np.array([row]))[0]
+                estimate.rows[at][0], estimate.weights[at][0] = row, 1
 
     def initial_carry(self, count: int) -> Arrays:
         return {"action": np.zeros(count, np.int64), "hold": np.zeros(count, np.int64)}
@@ -87,7 +92,7 @@ class EpisodicAgent(Agent):
     ) -> Decision:
         estimate = self.estimate(observation)
         if training:
-            scores = optimistic_values(estimate, self.constants.OPTIMISM)
+            scores = estimate.q
             if not all(self.memories):
                 scores = np.where([len(memory) for memory in self.memories], scores, np.inf)  # try everything once
             greedy = best_actions(scores, rng)
@@ -105,21 +110,21 @@ class EpisodicAgent(Agent):
             memory.touch(transition.extras["rows"][:, action])
         self._writer.observe(transition, step, lambda observation: float(self.estimate(observation[None]).q.max()))
         self._audit.observe(transition.extras["keys"])
-        self._refresh.observe(len(transition.action))
-        if self._standardizer is not None:
-            self._standardizer.observe(transition.observation[:, -1])
+        self._refresh.observe(transition)
+        self._preprocess.observe(transition.observation)
 
     def update(self, step: int) -> None:
         interval = self.constants.UPDATE_INTERVAL
-        due = range((self._updated_step // interval + 1) * interval, step + 1, interval)
+        period = AT_ONCE * interval
+        ends = range((self._updated_step // period + 1) * period, step + 1, period)
         self._updated_step = step
-        for start in range(0, len(due), AT_ONCE):
+        for end in ends:
             self._learner.finish()
             if self._writer.is_due:
                 self._writer.write()
             self._refresh.run_if_due()
             self._audit.run_if_due()
-            batches = [self._sample() for each in due[start : start + AT_ONCE] if self._learns_at(each)]
+            batches = [self._sample() for each in range(end, end - period, -interval) if self._learns_at(each)]
             self._learner.start([batch for batch in batches if batch is not None])
 
     def _learns_at(self, step: int) -> bool:
@@ -139,7 +144,7 @@ class EpisodicAgent(Agent):
                 for action, observation in zip(actions.tolist(), observations)
             ]
         counts = np.bincount(actions, minlength=self.spec.actions)
-        return Batch(self._inputs(observations), counts, self.replay.returns[slots], left_out)
+        return Batch(self._preprocess(observations), counts, self.replay.returns[slots], left_out)
 
     def take_metrics(self) -> dict[str, float]:
         return {
@@ -153,7 +158,7 @@ class EpisodicAgent(Agent):
     def get_weights(self) -> State:
         return {
             "encoder": self.network.encoder_weights.get(),
-            "standardizer": None if self._standardizer is None else self._standardizer.get_state(),
+            "standardizer": self._preprocess.get_state(),
             "memories": [memory.get_weights() for memory in self.memories],
         }
 
@@ -165,8 +170,7 @@ class EpisodicAgent(Agent):
     def _restore_weights(self, weights: State, row_optimizers: list) -> None:
         self._learner.drop()
         self.network.encoder_weights.set(weights["encoder"])
-        if self._standardizer is not None:
-            self._standardizer.set_state(weights["standardizer"])
+        self._preprocess.set_state(weights["standardizer"])
         for memory, saved, optimizer in zip(self.memories, weights["memories"], row_optimizers):
             memory.set_weights(saved, optimizer)
 

@@ -44,7 +44,7 @@ def reservations(spec: Spec, constants: Constants) -> dict[str, float]:
 
 def _encoder_size(spec: Spec, constants: Constants) -> tuple[int, int]:
     """Its weights, and its activations for one observation."""
-    width = activations = int(np.prod(spec.observation_shape))
+    width = activations = int(np.prod(spec.observation_shape)) // (constants.IMAGE_SHRINK**2 if spec.is_image else 1)
     weights = width * constants.DND_KEY_SIZE // 2 if constants.KEY_PROJECTION in ("gaussian", "orthogonal") else 0
     if not constants.KEY_NETWORK:
         return weights, activations

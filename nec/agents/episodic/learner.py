@@ -10,7 +10,7 @@ from nec.averages import Averages
 from nec.errors import RunError
 from nec.state import State
 
-AT_ONCE = 2  # updates that may start from the same weights, when many environments make several due together
+AT_ONCE = 2  # updates computed side by side from the same weights, so that they and acting keep two cores evenly busy
 
 
 class Learner:

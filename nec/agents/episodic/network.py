@@ -14,14 +14,14 @@ from nec.graph.optimizer import GRADIENT_FLOOR, Optimizer, clipping_factor, grad
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf
 from nec.graph.variables import Weights
-from nec.memory.dnd import DND, Lookup, MemorySettings, RowStep
+from nec.memory.dnd import DND, MemorySettings, RowStep
+from nec.memory.kernel import Answer, Neighbours, answer
 
 
 class Estimate(NamedTuple):
     keys: np.ndarray  # [N, key size]
     q: np.ndarray  # [N, actions]
     rows: np.ndarray  # [N, actions, p]
-    distances: np.ndarray  # [N, actions], the neighbours' mean squared distance
     values: np.ndarray  # [N, actions, p]
     weights: np.ndarray  # [N, actions, p]
 
@@ -51,8 +51,6 @@ def memory_settings(constants: Constants) -> MemorySettings:
         capacity=constants.DND_CAPACITY,
         key_size=constants.DND_KEY_SIZE,
         neighbours=constants.DND_P,
-        kernel=constants.DND_KERNEL,
-        delta=constants.DND_DELTA,
         rise_rate=constants.DND_ALPHA if constants.DND_REVISIT == "blend" else 1.0,
         fall_rate=0.0 if keeps_best else constants.DND_ALPHA,
         search=constants.DND_SEARCH,
@@ -84,12 +82,21 @@ class Network:
                 self._build_apply()
             self.optimizer_state = Weights(tf.global_variables("optimizer/"))
 
+    def _answer(self, queries: tf.Tensor, neighbours: Neighbours, left_out: tf.Tensor | None = None) -> Answer:
+        """For all memories' neighbours at once: on tensors this small, the number of ops is the cost."""
+        is_present = neighbours.rows < self._constants.DND_CAPACITY
+        if left_out is not None:
+            is_present &= tf.not_equal(neighbours.rows, left_out[:, None])
+        return answer(self._constants.DND_KERNEL, self._constants.DND_DELTA, queries, neighbours, is_present)
+
     def _build_estimate(self) -> None:
-        lookups = [memory.lookup(self.encoder.keys) for memory in self.memories]
-        with tf.name_scope("act"):
-            fields = ("value", "rows", "mean_distance", "values", "weights")
-            stacked = [tf.stack([getattr(lookup, field) for lookup in lookups], 1) for field in fields]
-        self._estimate_outputs = [self.encoder.keys, *stacked]
+        keys = self.encoder.keys
+        lookups = [memory.lookup(keys) for memory in self.memories]
+        with tf.name_scope("kernel/"):
+            neighbours = Neighbours(*(tf.stack(tensors, 1) for tensors in zip(*lookups)))
+            q, weights, distances = self._answer(tf.expand_dims(keys, 1), neighbours)
+            self._estimate_outputs = [keys, q, neighbours.rows, neighbours.values, weights]
+            self._neighbour_outputs = [neighbours.rows, weights, tf.squeeze(distances, -1)]
 
     def _build_update(self) -> None:
         with tf.name_scope("loss"):
@@ -97,25 +104,25 @@ class Network:
             returns, left_out = tf.placeholder(tf.float32, [None]), tf.placeholder(tf.int32, [None])
             self._batch_inputs = [self.encoder.input, counts, returns, left_out]
             # Only the memory of the action that was taken is searched.
-            queries, own_rows = (
-                tf.split(each, counts, num=len(self.memories)) for each in (self.encoder.keys, left_out)
-            )
-            lookups = [memory.lookup(*parts) for memory, *parts in zip(self.memories, queries, own_rows)]
-            q = tf.concat([lookup.value for lookup in lookups], 0)
+            queries = tf.split(self.encoder.keys, counts, num=len(self.memories))
+            lookups = [memory.lookup(own) for memory, own in zip(self.memories, queries)]
+            with tf.name_scope("kernel/"):
+                neighbours = Neighbours(*(tf.concat(tensors, 0) for tensors in zip(*lookups)))
+                q = self._answer(self.encoder.keys, neighbours, left_out).value
             loss = tf.reduce_mean(tf.square(q - returns))
         gradients, norm, steps = self._differentiate(loss, lookups)
-        neighbours = [lookup.rows for lookup in lookups]
+        rows = [lookup.rows for lookup in lookups]
         self._update_outputs = [
             loss,
             norm,
             *gradients,
-            *neighbours,
+            *rows,
             *(tensor for step in steps for tensor in step),
         ]
         self._step_templates = steps
 
     def _differentiate(
-        self, loss: tf.Tensor, lookups: list[Lookup]
+        self, loss: tf.Tensor, lookups: list[Neighbours]
     ) -> tuple[list[tf.Tensor], tf.Tensor, list[RowStep]]:
         learned = lookups if self._constants.DND_LR else []
         retrieved = [tensor for lookup in learned for tensor in (lookup.keys, lookup.values)]
@@ -151,9 +158,18 @@ class Network:
         for memory in self.memories:
             memory.bind(session)
         self._estimate = session.function([self.encoder.input], self._estimate_outputs)
+        self._encode = session.function([self.encoder.input], [self.encoder.keys])
+        self._neighbours = session.function([self.encoder.keys], self._neighbour_outputs)
         if self.learns:
             self._update = session.function(self._batch_inputs, self._update_outputs)
             self._apply = session.function(self._apply_inputs, self._moved_keys, self._apply_effects)
+
+    def encode(self, inputs: np.ndarray) -> np.ndarray:
+        return self._encode(inputs)[0]
+
+    def neighbours(self, keys: np.ndarray) -> Sequence[np.ndarray]:
+        """In every memory, each key's neighbours' rows, their weights, and their mean squared distance."""
+        return self._neighbours(keys)
 
     def estimate(self, inputs: np.ndarray) -> Estimate:
         """Every action's value for a batch of observations, in one call into the graph."""

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from nec.agents.episodic.network import Estimate
 from nec.config import Constants
 from nec.experience import Arrays
 from nec.explorer import ConstantExplorer, Explorer, LinearDecayExplorer
-
-HOLD_EXPONENT = 2.0  # a random action is held for n steps with a chance proportional to n ** -2
 
 
 def make_explorer(constants: Constants) -> Explorer:
@@ -26,15 +23,6 @@ def best_actions(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return (is_best * (1 + rng.random(scores.shape))).argmax(axis=1)
 
 
-def optimistic_values(estimate: Estimate, optimism: float) -> np.ndarray:
-    """Q plus a bonus for actions that have not been tried near here. It has the units of the values."""
-    if not optimism:
-        return estimate.q
-    distances = np.sqrt(estimate.distances)
-    unfamiliarity = distances / (distances.mean(axis=1, keepdims=True) + 1e-12)
-    return estimate.q + optimism * estimate.values.std(axis=(1, 2))[:, None] * unfamiliarity
-
-
 def hold_random_actions(
     actions: np.ndarray,
     is_random: np.ndarray,
@@ -48,7 +36,7 @@ def hold_random_actions(
     if not (is_held | is_random).any():
         return actions, {"action": actions, "hold": np.zeros_like(carry["hold"])}
     actions = np.where(is_held, carry["action"], actions)
-    lengths = np.minimum(rng.zipf(HOLD_EXPONENT, len(actions)), limit)
+    lengths = ((limit + 1) ** rng.random(len(actions))).astype(np.int64)  # 1 to limit, evenly on a log scale
     return actions, {
         "action": actions,
         "hold": np.where(is_held, carry["hold"], np.where(is_random, lengths, 1)) - 1,

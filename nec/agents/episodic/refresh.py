@@ -1,84 +1,120 @@
-"""Keeps stored keys and values current by sweeping backwards through the replay.
+"""Keeps stored keys and values current, from the steps in the replay.
 
-A state with real-valued coordinates never recurs. Left alone, its entry would keep the return of the poor
-policy that wrote it, and the key of an older encoder.
+A state with real-valued coordinates never recurs. Left alone, its entry would keep the key of an older encoder,
+and the return of the poor policy that wrote it.
 """
 
 from __future__ import annotations
 
-from typing import Callable, Sequence
-
 import numpy as np
 
-from nec.agents.episodic.network import Estimate
-from nec.experience import fingerprint
-from nec.memory.dnd import DND
+from nec.agents.episodic.network import Network
+from nec.agents.episodic.values import renew_values
+from nec.config import Constants
+from nec.experience import Transition, fingerprint
+from nec.preprocessing import Preprocessor
 from nec.replay.buffer import NECReplayBuffer
 from nec.state import State
 
-CHUNK = 256  # replayed steps per call into the graph
+LEAST_CHUNK = 2048  # a smaller replay is refreshed no more often than one of this size
+BATCH_BYTES = 1 << 20  # of observations and neighbours, per call into the graph
+ENOUGH_SIGNALS = 5  # one lucky reward is too little to find it again
+LEAST_BONUS = 1e-3  # the unit of novelty where every reward so far is 0
 
 
 class Refresh:
-    """Visits `rate` stored steps per agent step, newest first, and starts again at the end."""
+    """Takes up to REFRESH_CHUNK stored steps at a time, newest first, at REFRESH_RATE per agent step on average."""
 
     def __init__(
-        self,
-        memories: Sequence[DND],
-        replay: NECReplayBuffer,
-        estimate: Callable[[np.ndarray], Estimate],
-        rate: float,
-        gamma: float,
-        trace_decay: float,
+        self, network: Network, replay: NECReplayBuffer, preprocess: Preprocessor, constants: Constants
     ) -> None:
-        self._memories, self._replay, self._estimate = memories, replay, estimate
-        self._rate, self._gamma, self._lambda = rate, gamma, trace_decay
+        self._network, self._replay, self._preprocess, self._constants = network, replay, preprocess, constants
+        self._memories = network.memories
+        neighbour_bytes = 4 * len(self._memories) * constants.DND_P * constants.DND_KEY_SIZE
+        self._batch = max(32, BATCH_BYTES // (replay.observation_bytes + neighbour_bytes))
         self._credit = 0.0
         self._cursor = 0
+        self._first_reward: float | None = None
+        self._signals = 0 if constants.SEEK_NOVELTY else ENOUGH_SIGNALS
 
-    def observe(self, steps: int) -> None:
-        self._credit += self._rate * steps
+    def observe(self, transition: Transition) -> None:
+        self._credit += self._constants.REFRESH_RATE * len(transition.reward)
+        if self._signals < ENOUGH_SIGNALS:
+            if self._first_reward is None:
+                self._first_reward = float(transition.reward[0])
+            # To end is to get 0 for ever after. Until a reward differs from the rest, all policies look alike.
+            ends_rewards = transition.terminal & (self._first_reward != 0)
+            self._signals += int((ends_rewards | (transition.reward != self._first_reward)).sum())
 
     def run_if_due(self) -> None:
-        while self._credit >= CHUNK:
-            self._credit -= CHUNK
-            if self._cursor <= self._replay.oldest:
-                self._cursor = self._replay.count
-            ids = np.arange(max(self._cursor - CHUNK, self._replay.oldest), self._cursor)
-            self._cursor -= len(ids)
-            self.refresh(ids[self._replay.holds(ids)])
+        replay = self._replay
+        size = min(max(len(replay), LEAST_CHUNK), self._constants.REFRESH_CHUNK)
+        while self._credit >= size:
+            self._credit -= size
+            if self._cursor <= replay.oldest or len(replay) <= size:
+                self._cursor = replay.count
+            # The oldest chunk overlaps the one after it, so that it is not a sliver.
+            start = max(self._cursor - size, replay.oldest)
+            ids, self._cursor = np.arange(start, min(start + size, replay.count)), start
+            self.refresh(ids[replay.holds(ids)])
 
     def refresh(self, ids: np.ndarray) -> None:
-        replay, slots = self._replay, self._replay.slots(ids)
-        if not len(ids):
+        """`ids` are steps in the replay, in order."""
+        if not (len(ids) and any(self._memories)):
             return
-        observations = replay.observations(ids)
-        estimate = self._estimate(observations)
-        replay.values[slots] = estimate.q.max(axis=1)
-        is_written = ~np.isnan(replay.returns[slots])
-        self._renew_returns(slots[is_written])
-        for action, memory in enumerate(self._memories):
-            chosen = np.flatnonzero(is_written & (replay.actions[slots] == action))
-            if len(chosen):
-                fingerprints = np.array([fingerprint(observations[number]) for number in chosen])
-                memory.refresh(fingerprints, estimate.keys[chosen], replay.returns[slots[chosen]])
+        constants = self._constants
+        keys, own_rows = self._renew_keys(ids)
+        if constants.REFRESH_LAMBDA is None:
+            return
+        batches = [
+            self._network.neighbours(keys[start : start + self._batch]) for start in range(0, len(ids), self._batch)
+        ]
+        rows, weights, distances = (np.concatenate(arrays) for arrays in zip(*batches))
+        if constants.DND_OWN_VALUE:
+            is_known = own_rows >= 0
+            weights[is_known] = 0
+            rows[is_known, 0], weights[is_known, 0] = own_rows[is_known], 1
+        bonuses = self._novelty(distances)
+        renew_values(
+            self._memories,
+            self._replay,
+            ids,
+            own_rows,
+            (rows, weights),
+            bonuses,
+            constants.GAMMA,
+            constants.REFRESH_LAMBDA,
+        )
 
-    def _renew_returns(self, slots: np.ndarray) -> None:
-        """R_t = r_t + gamma ((1 - lambda) max_a Q(s_{t+1}, a) + lambda R_{t+1}), from the last step back."""
-        replay = self._replay
-        following = replay.slots(replay.following[slots])
-        discounts = self._gamma * ~replay.terminals[slots]
-        next_values = replay.values[following].astype(float)
-        next_returns = np.where(np.isnan(replay.returns[following]), next_values, replay.returns[following])
-        partial = replay.rewards[slots] + discounts * (1 - self._lambda) * next_values
-        renewed: dict[int, float] = {}
-        columns = (slots, following, partial, discounts * self._lambda, next_returns)
-        for slot, next_slot, start, trace, next_return in zip(*(column[::-1].tolist() for column in columns)):
-            renewed[slot] = start + trace * renewed.get(next_slot, next_return)
-        replay.returns[list(renewed)] = list(renewed.values())
+    def _renew_keys(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each step's key, and its state's row in each memory, or -1."""
+        key_batches, states = [], []
+        for start in range(0, len(ids), self._batch):
+            observations = self._replay.observations(ids[start : start + self._batch])
+            key_batches.append(self._network.encode(self._preprocess(observations)))
+            states.append(np.fromiter(map(fingerprint, observations), np.int64))
+        keys = np.concatenate(key_batches)
+        own_rows = np.column_stack([memory.ledger.find(np.concatenate(states)) for memory in self._memories])
+        for memory, rows in zip(self._memories, own_rows.T):
+            distinct, first = np.unique(rows, return_index=True)
+            memory.rekey(distinct[distinct >= 0], keys[first[distinct >= 0]])
+        return keys, own_rows
+
+    def _novelty(self, square_distances: np.ndarray) -> np.ndarray:
+        """A bonus of mean 0 for steps whose neighbours are far. Later refreshes wash it out of the values again."""
+        distances = np.sqrt(square_distances).mean(axis=1)
+        if self._signals >= ENOUGH_SIGNALS or not distances.any():
+            return np.zeros_like(distances)
+        return (abs(self._first_reward or 0) or LEAST_BONUS) * (distances / distances.mean() - 1)
 
     def get_state(self) -> State:
-        return {"credit": self._credit, "cursor": self._cursor}
+        return {
+            "credit": self._credit,
+            "cursor": self._cursor,
+            "first_reward": self._first_reward,
+            "signals": self._signals,
+        }
 
     def set_state(self, state: State) -> None:
         self._credit, self._cursor = state["credit"], state["cursor"]
+        self._first_reward, self._signals = state["first_reward"], state["signals"]

@@ -8,6 +8,7 @@ from typing import Callable, Iterable, NamedTuple, Sequence
 import numpy as np
 
 from nec.averages import Averages
+from nec.config import Constants
 from nec.experience import Transition, fingerprint
 from nec.memory.dnd import DND, Entries
 from nec.replay.buffer import NECReplayBuffer
@@ -27,15 +28,12 @@ class Visit(NamedTuple):
 
 class Writer:
     def __init__(
-        self,
-        memories: Sequence[DND],
-        replay: NECReplayBuffer,
-        n_step: int | None,
-        gamma: float,
-        averages: Averages,
+        self, memories: Sequence[DND], replay: NECReplayBuffer, constants: Constants, averages: Averages
     ) -> None:
         self._memories, self._replay, self._averages = memories, replay, averages
-        self._queues: dict[int, NStepQueue[Visit]] = defaultdict(lambda: NStepQueue(n_step, gamma))
+        self._queues: dict[int, NStepQueue[Visit]] = defaultdict(lambda: NStepQueue(constants.N_STEP, constants.GAMMA))
+        self._life_penalty = constants.LIFE_PENALTY
+        self._reward_total, self._reward_count = 0.0, 0
         self._ready: list[tuple[Visit, float]] = []
 
     def observe(self, transition: Transition, step: int, value_of: Callable[[np.ndarray], float]) -> None:
@@ -44,18 +42,25 @@ class Writer:
         values = transition.extras["q"].max(axis=1).tolist()
         for env, source in enumerate(replay.add(transition)):
             queue, slot = self._queues[env], source % replay.capacity
-            replay.values[slot] = values[env]
+            reward = self._penalized(float(transition.reward[env]), transition.life_lost[env])
+            replay.values[slot], replay.rewards[slot] = values[env], reward
             if transition.first[env]:
                 self._ready += queue.abandon()
             observation, key = transition.observation[env], transition.extras["keys"][env]
             visit = Visit(int(transition.action[env]), fingerprint(observation), key, step + env + 1, source)
-            self._ready += queue.push(visit, values[env], float(transition.reward[env]))
+            self._ready += queue.push(visit, values[env], reward)
             if transition.terminal[env]:
                 self._ready += queue.finish(0.0)
             elif transition.last[env]:
                 value = value_of(transition.next_observation[env])
                 replay.values[replay.following[slot] % replay.capacity] = value
                 self._ready += queue.finish(value)
+
+    def _penalized(self, reward: float, life_lost: bool) -> float:
+        """A lost life costs a multiple of the typical reward, whatever the game's scale."""
+        if reward:
+            self._reward_total, self._reward_count = self._reward_total + abs(reward), self._reward_count + 1
+        return reward - self._life_penalty * self._reward_total / max(self._reward_count, 1) if life_lost else reward
 
     @property
     def is_due(self) -> bool:
@@ -84,11 +89,13 @@ class Writer:
                 }
                 for queue in self._queues.values()
             ],
+            "rewards": [self._reward_total, self._reward_count],
             "ready": _columns(visit for visit, _ in self._ready),
             "returns": np.array([target for _, target in self._ready]),
         }
 
     def set_state(self, state: State) -> None:
+        self._reward_total, self._reward_count = state["rewards"]
         self._queues.clear()
         for env, saved in enumerate(state["queues"]):
             queue = self._queues[env]

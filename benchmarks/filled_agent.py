@@ -1,0 +1,115 @@
+"""Our side of the speed benchmarks: an agent in the middle of a long run."""
+
+from __future__ import annotations
+
+import tempfile
+from pathlib import Path
+from typing import Any, Callable
+
+import numpy as np
+
+import nec
+from benchmarks.common import ROOT, STACK
+from benchmarks.real_keys import GAME, real_keys
+from nec.agents.episodic.agent import EpisodicAgent
+from nec.checkpoint import Checkpoint, write_checkpoint
+from nec.graph.tensorflow import tf
+from nec.log import RunLogs
+from nec.memory.dnd import DND, Entries
+from nec.memory.kernel import Neighbours
+
+FILL_BATCH = 256
+SETTLING_AUDITS = 12
+
+
+def fill(agent: EpisodicAgent, entries: int) -> None:
+    """Give every memory the first real keys, through its ordinary writes, with random values.
+
+    The result is cached, since filling takes minutes. Each memory then gets its own copy.
+    """
+    size, first = entries // len(agent.memories), agent.memories[0]
+    cache = ROOT / ".cache" / f"memory_{size}_{agent.constants.DND_SEARCH}_{STACK}.ckpt"
+    if not cache.exists():
+        keys, rng = real_keys(), np.random.default_rng(0)
+        for start in range(0, size, FILL_BATCH):
+            ids = np.arange(start, min(start + FILL_BATCH, size))
+            first.write(Entries(ids + 2**62, keys[ids], rng.uniform(0, 200, len(ids)), ids, np.full(len(ids), -1)))
+        write_checkpoint(cache, first.get_weights())
+    checkpoint = Checkpoint(cache)
+    for memory in agent.memories:
+        memory.set_weights(checkpoint.content)
+    checkpoint.close()
+
+
+def _settle_probes(agent: EpisodicAgent) -> None:
+    """A real run would have tuned them on its way to this size."""
+    rng = np.random.default_rng(0)
+    for _ in range(SETTLING_AUDITS):
+        keys = _played_keys(agent, rng)
+        recall = agent.memories[0].recall(keys)
+        for memory in agent.memories:
+            if memory.index is not None:
+                memory.index.steer(recall, agent.constants.DND_RECALL)
+
+
+def _played_keys(agent: EpisodicAgent, rng: np.random.Generator) -> np.ndarray:
+    ids = rng.integers(agent.replay.oldest + agent.spec.window, agent.replay.count, 64)
+    return agent.estimate(agent.replay.observations(ids)).keys
+
+
+def _without_memory() -> None:
+    """The floor: nothing is searched or stored, and every lookup gives the same two neighbours."""
+
+    def lookup(memory: DND, queries: tf.Tensor) -> Neighbours:
+        rows = tf.zeros_like(queries[:, :2], tf.int32) + tf.range(2)
+        return Neighbours(rows, tf.one_hot(rows, memory.settings.key_size), tf.cast(rows, tf.float32))
+
+    DND.lookup = lookup  # type: ignore[method-assign, assignment]
+    DND.write = lambda memory, entries: 0  # type: ignore[method-assign, assignment]
+
+
+def warmed_up(
+    game: str,
+    preset: str | None,
+    entries: int = 0,
+    envs: int = 1,
+    floor: bool = False,
+    warm_up: int = 2000,
+    **changes: Any,
+) -> tuple[Callable[[], int], Callable[[], dict[str, Any]]]:
+    """A function that makes one whole training step, and one that reports on the agent."""
+    if floor:
+        _without_memory()
+        changes["DND_LR"] = 0
+    wrappers = [nec.EnvWrapper(game, 4 if game == GAME else 1, life_ends_return=True) for _ in range(envs)]
+    schedule = (
+        {"EXPLORATION_TYPE": "constant"} if entries else {"EXPLORATION_START_STEP": 0, "EXPLORATION_DURATION": 2000}
+    )
+    constants = nec.default_constants(
+        wrappers[0].spec, preset=preset, LEARNING_START_STEP=warm_up, **schedule, **changes
+    )
+    agent = nec.make_agent(wrappers[0].spec, constants, gpu=-1)
+    if entries and not floor:
+        fill(agent, entries)
+        agent.replay._frames[:] = 1  # as much RAM as a full replay
+    folder = Path(tempfile.mkdtemp())
+    trainer = nec.Trainer(wrappers, agent, 10**9, logs=RunLogs(folder, nec.TfBoardLogger(folder)))
+    while trainer.counters.step < warm_up + 4 * constants.UPDATE_INTERVAL:
+        trainer.step()
+    if entries and not floor and constants.DND_SEARCH == "auto":
+        _settle_probes(agent)
+    rng, seen = np.random.default_rng(1), dict(trainer.counters.seconds)
+
+    def advance() -> int:
+        trainer.step()
+        return envs
+
+    def details() -> dict[str, Any]:
+        stages = {stage: total - seen[stage] for stage, total in trainer.counters.seconds.items()}
+        seen.update(trainer.counters.seconds)
+        memory = agent.memories[rng.integers(len(agent.memories))]
+        recall = memory.recall(_played_keys(agent, rng)) if memory.index is not None and len(memory) else None
+        probes = memory.index.probes if memory.index is not None else None
+        return {"stages": stages, "recall": recall, "probes": probes, "entries": sum(map(len, agent.memories))}
+
+    return advance, details

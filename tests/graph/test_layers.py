@@ -1,0 +1,22 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from nec.graph.devices import CPU
+from nec.graph.layers import convolution
+from nec.graph.session import Session
+from nec.graph.tensorflow import tf
+
+
+@pytest.mark.parametrize("side, size, stride", [(20, 8, 4), (21, 4, 2), (9, 3, 1), (10, 2, 3), (4, 4, 2)])
+def test_the_faster_gradient_of_a_convolution_is_tensorflows_own(side, size, stride):
+    rng = np.random.default_rng(0)
+    with tf.Graph().as_default() as graph:
+        images = tf.constant(rng.normal(size=(2, side, side, 3)), tf.float32)
+        ours = convolution("conv", images, 5, size, stride, 1.0, rng)
+        kernel = tf.trainable_variables()[0]
+        stock = tf.nn.conv2d(images, kernel, [1, stride, stride, 1], "VALID")
+        gradients = [tf.gradients(tf.sin(outputs), [images, kernel]) for outputs in (ours, stock)]
+    session = Session(graph, [CPU])
+    for found, expected in zip(*(session.function([], each)() for each in gradients)):
+        assert_allclose(found, expected, atol=1e-4)
