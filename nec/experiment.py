@@ -83,13 +83,14 @@ def train(request: Request, stop: Stop) -> Path:
             "logdir": os.path.relpath(logdir.resolve(), folder.resolve()),
             "devices": agent.devices(),
         }
+        description["board_owner"] = _board_owner(folder, logdir, description["created"])
         dump_constants(constants, folder / "constants.json")
         write_json(folder / "run.json", description)
         _announce(plan, folder, logdir, estimate)
 
-        # A copy of a run must not cut back the original's curves, so the folder is part of their owner's name.
-        owner = xxhash.xxh32_hexdigest(os.fsencode(folder.resolve()) + description["created"].encode())
-        logs = cleanup.enter_context(contextlib.closing(RunLogs(folder, TfBoardLogger(logdir, owner))))
+        logs = cleanup.enter_context(
+            contextlib.closing(RunLogs(folder, TfBoardLogger(logdir, description["board_owner"])))
+        )
         resumed = plan.checkpoint if request.resume else None
         watchers: list[Watcher] = [Recorder(folder, constants.RECORD_EPISODES, overwrite=True)] if record else []
         if viewer and request.eval_render:
@@ -150,9 +151,16 @@ def _find_plan(request: Request, cleanup: contextlib.ExitStack) -> tuple[Path | 
 def _logdir(request: Request, folder: Path | None, earlier: State) -> Path | None:
     if request.logdir:
         return under(LOGS, request.logdir)
-    if folder and earlier and (folder / earlier["logdir"]).is_dir():
-        return Path(os.path.relpath((folder / earlier["logdir"]).resolve()))
+    if folder and earlier:
+        logdir = Path(os.path.relpath((folder / earlier["logdir"]).resolve()))
+        if logdir.is_dir() and earlier["board_owner"] == _board_owner(folder, logdir, earlier["created"]):
+            return logdir
     return LOGS / run_folder.run_name(folder) if folder else None
+
+
+def _board_owner(folder: Path, logdir: Path, created: str) -> str:
+    """Marks a run's event files. It survives moving results/ and logs/ together, but a copy of a run gets its own."""
+    return xxhash.xxh32_hexdigest(os.fsencode(os.path.relpath(folder.resolve(), logdir.resolve()) + created))
 
 
 def _claim(folder: Path | None, cleanup: contextlib.ExitStack) -> Path:

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import types
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 import nec
 from nec.checkpoints import open_latest
 from nec.cli import main
+from nec.files import replacing
 from nec.graph.devices import CPU
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf
@@ -43,7 +45,7 @@ def run_python(code, **environment):
 
 def _call_in(folder, function, arguments):
     os.chdir(folder)
-    sys.exit(function(*arguments))
+    sys.exit(function(*arguments) or 0)
 
 
 def in_new_process(function, *arguments):
@@ -54,6 +56,17 @@ def in_new_process(function, *arguments):
     process.start()
     process.join(300)
     return process.exitcode
+
+
+def before_checkpoint_writes(callback):
+    """A stand-in for `nec.checkpoint.replacing` that calls back before each write."""
+
+    @contextlib.contextmanager
+    def watched(*paths):
+        with replacing(*paths) as file:
+            yield types.SimpleNamespace(write=lambda data: (callback(), file.write(data)))
+
+    return watched
 
 
 def lines(path):

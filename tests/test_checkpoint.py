@@ -13,7 +13,7 @@ from nec import checkpoint, run_folder
 from nec.checkpoint import Checkpoint, DamagedCheckpoint, write_checkpoint
 from nec.checkpoints import Checkpoints
 from nec.state import Blocks
-from tests.helpers import TOY, board_scalars, lines, outcome, plain, snapshot, train
+from tests.helpers import TOY, before_checkpoint_writes, board_scalars, lines, outcome, plain, snapshot, train
 
 SHORT = {"EVAL_EPISODES": 1, "EVAL_INTERVAL": 100, "CHECKPOINT_INTERVAL": 100, "LEARNING_START_STEP": 50}
 FILE = Path("one.ckpt")
@@ -78,13 +78,13 @@ def test_without_a_sound_checkpoint_the_logs_are_left_alone():
 
 
 def test_a_full_disk_leaves_the_earlier_checkpoints_and_no_litter(monkeypatch, capsys):
-    def full(_):
+    def full():
         raise OSError(errno.ENOSPC, "No space left on device")
 
     assert train("--steps", 200, "--outdir", "run", **SHORT) == 0
     before = snapshot("results/run/checkpoints")
     with monkeypatch.context() as patched:
-        patched.setattr(checkpoint, "_bytes_of", full)
+        patched.setattr(checkpoint, "replacing", before_checkpoint_writes(full))
         assert train("--resume", "run", "--steps", 300) == 1
     assert "No space left" in capsys.readouterr().err
     assert snapshot("results/run/checkpoints") == before

@@ -155,12 +155,21 @@ def test_novelty_is_sought_only_until_rewards_have_differed():
     assert bonuses == [[-1, 1]] * 6 + [[0, 0]]
 
 
-@pytest.mark.parametrize("rate, is_fresh", [(0, False), (64, True)])
-def test_refreshing_keeps_keys_current_as_the_encoder_learns(rate, is_fresh):
-    agent = trained(EnvWrapper("CartPole-v1"), 600, REFRESH_RATE=rate, LEARNING_START_STEP=50, LR=1e-3)
-    memory, rows = agent.memories[0], np.arange(20)
+def test_refreshing_brings_keys_up_to_date_with_the_encoder():
+    agent = trained(EnvWrapper("CartPole-v1"), 300, REFRESH_RATE=0, LEARNING_START_STEP=50)
+    agent._learner.finish()
+    memory, rows = agent.memories[0], np.arange(100)
     current = agent.estimate(agent.replay.observations(memory.ledger.sources[rows])).keys
-    assert (np.abs(memory.keys.read(rows) - current).mean() < 0.02) == is_fresh
+    assert np.abs(memory.keys.read(rows) - current).max() > 0.1
+    agent._refresh.refresh(np.arange(agent.replay.count))
+    assert_allclose(memory.keys.read(rows), current, atol=1e-5)
+
+
+def test_refreshing_goes_round_the_replay_at_its_rate():
+    agent, chunks = make_agent(EnvWrapper(Counter()), REFRESH_RATE=2, REFRESH_CHUNK=32, UPDATE_INTERVAL=4), []
+    agent._refresh.refresh = lambda ids: chunks.append((ids[0], ids[-1] + 1))
+    Trainer(EnvWrapper(Counter()), agent, 112).start()
+    assert chunks == [(0, 16), (0, 32), (16, 48), (0, 32), (48, 80), (16, 48), (0, 32)]
 
 
 def test_a_lost_life_costs_a_multiple_of_the_typical_reward():

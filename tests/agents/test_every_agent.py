@@ -1,5 +1,6 @@
 """What every agent must do. A new agent joins by being listed in AGENTS."""
 
+import itertools
 import os
 import shutil
 import signal
@@ -12,7 +13,18 @@ import nec
 from nec import checkpoint
 from nec.config.presets import AGENTS
 from nec.env.wrapper import EnvWrapper
-from tests.helpers import ROOT, TOY, board_scalars, flags, in_new_process, lines, outcome, snapshot, train
+from tests.helpers import (
+    ROOT,
+    TOY,
+    before_checkpoint_writes,
+    board_scalars,
+    flags,
+    in_new_process,
+    lines,
+    outcome,
+    snapshot,
+    train,
+)
 from tests.toy_envs import CUES
 
 every_agent = pytest.mark.parametrize("agent", AGENTS)
@@ -21,7 +33,7 @@ SETTINGS = {
     "full memory": ["--steps", 700, *flags(**BUSY, DND_CAPACITY=60, REPLAY_BUFFER_SIZE=300, DND_SEARCH="exact")],
     "index and several environments": ["--steps", 900, "--envs", 3, *flags(**BUSY, DND_CAPACITY=300)],
     "atari": [
-        *("--env", "ALE/Qbert-v5", "--steps", 700, "--envs", 2),
+        *("--env", "ALE/Qbert-v5", "--steps", 1100, "--envs", 2),
         *flags(**BUSY, IMAGE_SIZE=42, N_STEP=10, EVAL_MAX_STEPS=40, DND_CAPACITY=60, REPLAY_BUFFER_SIZE=300),
     ],
 }
@@ -30,15 +42,16 @@ PAPER = ["--preset", "paper", *flags(DND_LR=1e-3, CONVS=[], DND_P=10, DND_KEY_SI
 
 def train_until_signal(number, place, count, arguments):
     """Send this process a signal at the `count`th environment step, or array written to a checkpoint."""
-    owner, name = {"step": (EnvWrapper, "step"), "save": (checkpoint, "_bytes_of")}[place]
-    original, calls = getattr(owner, name), iter(range(1, 10**9))
+    calls, step = itertools.count(1), EnvWrapper.step
 
-    def counted(*values):
+    def counted():
         if next(calls) == count:
             os.kill(os.getpid(), number)
-        return original(*values)
 
-    setattr(owner, name, counted)
+    if place == "step":
+        EnvWrapper.step = lambda env, action: counted() or step(env, action)
+    else:
+        checkpoint.replacing = before_checkpoint_writes(counted)
     return train(*arguments)
 
 
@@ -49,7 +62,7 @@ def test_a_run_that_is_killed_again_and_again_ends_like_one_left_alone(agent, ex
     assert train(*start, "--outdir", "alone") == 0
     kill, resume = signal.SIGKILL, ["--resume", "killed", "--gpu", -1]
     assert in_new_process(train_until_signal, kill, "save", 3, [*start, "--outdir", "killed"]) == -kill
-    assert in_new_process(train_until_signal, kill, "step", 305, resume) == -kill  # in an evaluation
+    assert in_new_process(train_until_signal, kill, "step", 305, resume) == -kill  # in or near an evaluation
     assert in_new_process(train_until_signal, kill, "save", 10, resume) == -kill
     assert in_new_process(train_until_signal, signal.SIGTERM, "step", 333, resume) == 143
     assert train(*resume) == 0
