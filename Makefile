@@ -6,6 +6,7 @@ TF1 := .venv-tf1
 
 train: $(VENV)/installed
 	$(VENV)/bin/python train.py --env CartPole-v1
+	@echo "To run those commands, first: . $(VENV)/bin/activate"
 
 test: $(VENV)/installed
 	$(VENV)/bin/python -m pytest -n 2

@@ -48,6 +48,7 @@ SUITES = {
         for name, flags in (("nec", ""), ("mfec", "--agent mfec"), ("paper", "--preset paper"))
         for task in (CARTPOLE, ACROBOT)
     },
+    "cartpole_v0": {"nec": "--env CartPole-v0 --steps 20000 --seeds 5 --set EVAL_INTERVAL=20000"},
     "atari": {"games": "--env MsPacman,Qbert,Frostbite --steps 1e5 --seeds 3"},
     "pong": {"nec": "--env Pong --steps 5e5 --set EVAL_INTERVAL=250000"},
     "pacman_sticky": _changed(PACMAN, ["STICKY_ACTIONS=0.25"]),

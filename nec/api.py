@@ -15,6 +15,7 @@ from nec import experiment
 from nec.agents.episodic.explanation import Explanation, explain
 from nec.config import Constants, Overrides, resolve_constants
 from nec.config.rules import checked
+from nec.demo import load_agent
 from nec.env.frames import FrameStack
 from nec.env.make import make_env
 from nec.errors import UserError, unknown
@@ -67,7 +68,7 @@ class Policy:
 
     def __init__(self, plan: Plan, gpu: int | None) -> None:
         self.env = make_env(plan.env, plan.constants.STICKY_ACTIONS)  # under the run's protocol
-        self.agent = experiment.load_agent(plan, gpu, with_replay=True)
+        self.agent = load_agent(plan, gpu, with_replay=True)
         self._stack = FrameStack(self.env.observation_space, plan.spec.window, plan.constants.IMAGE_SIZE)
         self._rng = generator(plan.seed, Stream.EVALUATION_ACTING)
         self.reset()

@@ -113,9 +113,9 @@ def _request(flags: argparse.Namespace, **fields: Any) -> Request:
 def _train(flags: argparse.Namespace, stop: Stop) -> int:
     assignments = [(name, parse_value(text)) for name, text in map(split_assignment, flags.set)]
     request = _request(flags, overrides=_overrides(flags, assignments))
-    from nec import experiment  # only now, so that mistakes in flags wait for no library
+    from nec import demo, experiment  # only now, so that mistakes in flags wait for no library
 
-    (experiment.demo if request.demo else experiment.train)(request, stop)
+    (demo.demo if request.demo else experiment.train)(request, stop)
     return 0
 
 

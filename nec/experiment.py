@@ -1,4 +1,4 @@
-"""Wires environments, agent, loggers and checkpoints into a training run or a demo."""
+"""Wires environments, agent, loggers and checkpoints into a training run."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import datetime
 import os
 import platform
 import shlex
-import statistics
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Callable
@@ -20,12 +19,9 @@ from nec import run_folder
 from nec.agents import make_agent
 from nec.agents.episodic.footprint import footprint, reservations
 from nec.checkpoints import Checkpoints
-from nec.config import Constants
 from nec.config.resolve import check_replay_size
 from nec.env.libraries import gym
-from nec.env.make import CannotRender
 from nec.errors import UserError
-from nec.explain.recorder import ExplanationRecorder
 from nec.files import check_writable, write_json
 from nec.log import RunLogs, TfBoardLogger, dump_constants
 from nec.plan import Plan, new_plan, open_source, resumed_plan
@@ -34,15 +30,13 @@ from nec.request import Request
 from nec.run_folder import LOGS, RESULTS, under
 from nec.state import State
 from nec.stopping import Stop
-from nec.trainer.evaluator import Evaluator
 from nec.trainer.recorder import Recorder
 from nec.trainer.trainer import Trainer
 from nec.trainer.viewer import Viewer
 from nec.trainer.watcher import Watcher
 
 if TYPE_CHECKING:
-    from nec.agents.episodic.agent import EpisodicAgent
-    from nec.env.wrapper import EnvWrapper
+    pass
 
 
 def train(request: Request, stop: Stop) -> Path:
@@ -68,7 +62,7 @@ def train(request: Request, stop: Stop) -> Path:
         agent = cleanup.enter_context(contextlib.closing(make_agent(plan.spec, constants, plan.seed, request.gpu)))
         estimate = check_ram(*ram)  # now with the libraries' own share
         if source:
-            agent.set_weights(source.content["agent"]["weights"])
+            agent.inherit(source.content["agent"])
 
         cleanup.enter_context(stop.on_signals())
         if not request.resume:
@@ -103,7 +97,7 @@ def train(request: Request, stop: Stop) -> Path:
             agent,
             constants.FINAL_STEP,
             plan.seed,
-            evaluator=_evaluator(plan, evaluation_env, watchers) if constants.EVAL_EPISODES else None,
+            evaluator=plan.make_evaluator(evaluation_env, watchers) if constants.EVAL_EPISODES else None,
             eval_interval=constants.EVAL_INTERVAL,
             logs=logs,
             checkpoints=Checkpoints(
@@ -192,24 +186,10 @@ def _first_description(request: Request, source: Path | None) -> State:
 
 def _announce(plan: Plan, folder: Path, logdir: Path, estimate: str) -> None:
     print(f"Training {plan.agent} on {plan.env_name} ({plan.spec.describe()}), seed {plan.seed}.")
-    _announce_protocol(plan)
+    plan.announce_protocol()
     print(f"RAM: {estimate}.")
     print(f"Results: {folder}")
     print(f"Curves: tensorboard --logdir {shlex.quote(str(logdir))}", flush=True)
-
-
-def _announce_protocol(plan: Plan) -> None:
-    if plan.atari_protocol:
-        print(
-            f"Atari: STICKY_ACTIONS = {plan.constants.STICKY_ACTIONS:g}, 4 frames a step, up to 30 no-ops, raw scores."
-        )
-
-
-def _evaluator(plan: Plan, env: EnvWrapper, watchers: list[Watcher]) -> Evaluator:
-    constants = plan.constants
-    return Evaluator(
-        env, constants.EVAL_EPISODES, plan.seed, watchers, constants.EVAL_MAX_STEPS, constants.EVAL_IDLE_STEPS
-    )
 
 
 def _run(trainer: Trainer, request: Request, plan: Plan, folder: Path, after_step: list[Any], stop: Stop) -> None:
@@ -228,63 +208,3 @@ def _run(trainer: Trainer, request: Request, plan: Plan, folder: Path, after_ste
         print(f"Finished at step {trainer.counters.step}. Film it with: --demo --record --load {run}")
     else:
         print(f"Stopped and saved at step {trainer.counters.step}. Go on with: --resume {run}")
-
-
-def load_agent(plan: Plan, gpu: int | None, with_replay: bool = False) -> EpisodicAgent:
-    """The agent in a plan's checkpoint. The replay holds what the agent saw, which only explanations need."""
-    assert plan.checkpoint is not None
-    saved, state = plan.checkpoint.content["run"], plan.checkpoint.content["agent"]
-    constants = Constants(plan.constants, REPLAY_BUFFER_SIZE=saved["constants"]["REPLAY_BUFFER_SIZE"])
-    check_ram({}, reservations(plan.spec, constants))
-    agent = make_agent(plan.spec, constants, plan.seed, gpu)
-    if with_replay and "replay" in state:
-        agent.set_state(state)
-    else:
-        agent.set_weights(state["weights"])
-    return agent
-
-
-def demo(request: Request, stop: Stop) -> None:
-    """Play EVAL_EPISODES games. Videos are all that is written."""
-    with contextlib.ExitStack() as cleanup:
-        checkpoint = open_source(request.load, cleanup)
-        plan = new_plan(request, checkpoint)
-        if not plan.constants.EVAL_EPISODES:
-            if "EVAL_EPISODES" in request.overrides.values:
-                raise UserError("EVAL_EPISODES is 0, which leaves --demo nothing to play. Raise it.")
-            plan.constants["EVAL_EPISODES"] = 10  # the run merely did not evaluate while it trained
-        folder = _demo_folder(request, checkpoint.path)
-        films = request.record or request.explain
-        if films:
-            check_writable(folder, "--outdir")
-        watchers: list[Watcher] = [Viewer()] if request.render or request.eval_render else []
-        renders = films or bool(watchers)
-        try:
-            env = plan.make_env(cleanup, renders)
-        except CannotRender:
-            if request.record or watchers:
-                raise
-            env, renders = plan.make_env(cleanup), False  # an explanation is worth having without the game's picture
-        agent = cleanup.enter_context(contextlib.closing(load_agent(plan, request.gpu, with_replay=request.explain)))
-        if request.record:
-            watchers.append(Recorder(folder, plan.constants.RECORD_EPISODES))
-        if request.explain:
-            watchers.append(ExplanationRecorder(agent, folder, plan.constants.RECORD_EPISODES, renders))
-        _announce_protocol(plan)
-        cleanup.enter_context(stop.on_signals())
-        stop.after(request.max_time)
-        rewards = []
-        for game in _evaluator(plan, env, watchers).games(agent, checkpoint.content["step"], stop):
-            rewards.append(game.reward)
-            print(f"game {len(rewards)}: reward {game.reward} in {game.length} steps", flush=True)
-        if films:
-            print(f"Videos: {folder}")
-        if rewards:
-            print(f"mean reward: {statistics.mean(rewards)}")
-
-
-def _demo_folder(request: Request, checkpoint: Path) -> Path:
-    if request.outdir:
-        return under(RESULTS, request.outdir)
-    run = checkpoint.absolute().parent.parent
-    return (run if run_folder.is_run(run) else checkpoint.parent) / "demo"

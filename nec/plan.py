@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Sequence
 
 from nec.checkpoint import Checkpoint
 from nec.checkpoints import checkpoint_files, open_latest
@@ -21,6 +21,8 @@ from nec.experience import Spec
 from nec.request import Request
 from nec.run_folder import find_run, read_description
 from nec.state import State
+from nec.trainer.evaluator import Evaluator
+from nec.trainer.watcher import Watcher
 
 DEFAULT_ENV = "CartPole-v1"
 
@@ -50,6 +52,17 @@ class Plan:
         if render and not ("rgb_array" in modes and getattr(env.env, "render_mode", None) == "rgb_array"):
             raise CannotRender(self.env_name)
         return env
+
+    def make_evaluator(self, env: EnvWrapper, watchers: Sequence[Watcher]) -> Evaluator:
+        constants = self.constants
+        return Evaluator(
+            env, constants.EVAL_EPISODES, self.seed, watchers, constants.EVAL_MAX_STEPS, constants.EVAL_IDLE_STEPS
+        )
+
+    def announce_protocol(self) -> None:
+        if self.atari_protocol:
+            sticky = self.constants.STICKY_ACTIONS
+            print(f"Atari: STICKY_ACTIONS = {sticky:g}, 4 frames a step, up to 30 no-ops, raw scores.")
 
     def describe(self) -> State:
         """For run.json. Checkpoints store it too, with the constants."""
@@ -104,7 +117,8 @@ def resumed_plan(request: Request, folder: Path, cleanup: contextlib.ExitStack) 
         checkpoint = open_latest(folder / "checkpoints")
         cleanup.callback(checkpoint.close)
         saved = checkpoint.content["run"]
-    written = read_constants(folder / "constants.json")
+    path = folder / "constants.json"
+    written = read_constants(path) if path.exists() or not checkpoint else {}
     original = saved.get("constants", written)
     for name in ("agent", "env", "seed", "envs"):
         given = getattr(request, name)

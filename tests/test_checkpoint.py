@@ -132,4 +132,4 @@ def test_load_starts_a_new_run_from_the_weights_and_memories(source, searches):
     first, second = (nec.load(name).agent for name in ("first", "second"))
     observations = first.replay.observations(np.arange(50))
     assert second.estimate(observations).q == pytest.approx(first.estimate(observations).q, rel=0.02)
-    assert second.replay.count == 1
+    assert second.replay.count == (1 if source.endswith("best.ckpt") else 301)

@@ -8,7 +8,7 @@ from tests.helpers import ROOT
 LAYERS = [
     ["cli", "__main__", "api"],
     ["study"],
-    ["experiment"],
+    ["experiment", "demo"],
     ["plan", "profiler", "explain"],
     ["agents"],
     ["memory"],

@@ -9,7 +9,7 @@ from typing import Any, Mapping
 
 from nec.config.files import read_constants
 from nec.config.presets import agent_constants, check_names, preset_constants
-from nec.config.rules import Constants, checked
+from nec.config.rules import RULES, Constants, checked
 from nec.errors import UserError
 
 
@@ -24,7 +24,11 @@ class Overrides:
 def file_defaults(for_images: bool) -> dict[str, Any]:
     module = importlib.util.find_spec("atari_constants" if for_images else "box_constants")
     assert module is not None and module.origin is not None
-    return read_constants(Path(module.origin))
+    values = read_constants(Path(module.origin))
+    missing = [name for name in RULES if name not in values]
+    if missing:
+        raise UserError(f"{module.origin} must define every constant. Add {', '.join(missing)}, or rename the file.")
+    return values
 
 
 def resolve_constants(

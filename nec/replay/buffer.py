@@ -118,6 +118,10 @@ class NECReplayBuffer:
         columns = {name: Blocks.of(column[: len(self)]) for name, column in self._columns().items()}
         return {**columns, "count": self.count, "latest": list(self._latest)}
 
+    def can_hold(self, state: State) -> bool:
+        """Whether a buffer of perhaps another capacity put its steps in the same slots as this one would."""
+        return len(state["frames"]) == min(state["count"], self.capacity)
+
     def set_state(self, state: State) -> None:
         self.count, self._latest = state["count"], list(state["latest"])
         for name, column in self._columns().items():

@@ -167,6 +167,14 @@ class EpisodicAgent(Agent):
         for memory in self.memories:
             memory.ledger.sources[: len(memory)] = NO_SOURCE  # they pointed into another replay
 
+    def inherit(self, state: State) -> None:
+        """Start from another run's weights. Its replay comes too, since refreshing and explaining entries need it."""
+        if "replay" in state and self.replay.can_hold(state["replay"]):
+            self._restore_weights(state["weights"], [None] * len(self.memories))
+            self.replay.set_state(state["replay"])
+        else:
+            self.set_weights(state["weights"])
+
     def _restore_weights(self, weights: State, row_optimizers: list) -> None:
         self._learner.drop()
         self.network.encoder_weights.set(weights["encoder"])

@@ -24,7 +24,7 @@ def footprint(spec: Spec, constants: Constants, loaded_entries: int = 0) -> dict
     if constants.DND_SEARCH == "auto":
         entry += INDEX_SLACK * (2 * key_size + 16)
     entries = min(loaded_entries + constants.FINAL_STEP, spec.actions * constants.DND_CAPACITY)
-    replayed = min(constants.FINAL_STEP, constants.REPLAY_BUFFER_SIZE)
+    replayed = min(loaded_entries + constants.FINAL_STEP, constants.REPLAY_BUFFER_SIZE)
     weights, activations = _encoder_size(spec, constants)
     return {
         "DND_CAPACITY": entries * entry,
