@@ -26,7 +26,6 @@ MOUNTAIN_CAR = "--env MountainCar-v0 --steps 10000"
 PACMAN = "--env MsPacman --steps 1e5"
 VECTOR_CHANGES = [
     "REFRESH_RATE=0",
-    "DND_SEARCH=exact",
     "KEY_NETWORK=False",
     "KEY_PROJECTION=None",
     "DND_KERNEL=inverse",
@@ -43,11 +42,13 @@ def _changed(task: str, changes: list[str]) -> dict[str, str]:
 
 # suite -> the name of each sweep's folder -> its flags
 SUITES = {
-    "vector": {
-        f"{task.split()[1]} {name}": f"{task} --seeds 5 {flags}"
-        for name, flags in (("nec", ""), ("mfec", "--agent mfec"), ("paper", "--preset paper"))
+    "vector": {task.split()[1]: f"{task} --seeds 5" for task in (CARTPOLE, ACROBOT)},
+    "vector_rivals": {
+        f"{task.split()[1]} {flags.split()[1]}": f"{task} --seeds 5 {flags}"
+        for flags in ("--agent mfec", "--preset paper")
         for task in (CARTPOLE, ACROBOT)
     },
+    "exact_search": _changed(f"{CARTPOLE} --seeds 3 --set EVAL_INTERVAL=20000", ["DND_SEARCH=exact"]),
     "cartpole_v0": {"nec": "--env CartPole-v0 --steps 20000 --seeds 5 --set EVAL_INTERVAL=20000"},
     "atari": {"games": "--env MsPacman,Qbert,Frostbite --steps 1e5 --seeds 3"},
     "pong": {"nec": "--env Pong --steps 5e5 --set EVAL_INTERVAL=250000"},
@@ -111,7 +112,7 @@ def main() -> None:
             _keep(suite)
             if status:
                 sys.exit(status)
-    _plot("vector_tasks", "evaluation", ["vector"])
+    _plot("vector_tasks", "evaluation", ["vector", "vector_rivals"])
     _plot("atari", "training", ["atari", "pong", "pacman_mfec", "pacman_paper"])
 
 

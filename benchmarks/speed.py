@@ -33,9 +33,9 @@ def dqn(game: str = "MsPacman", threads: int = 2) -> dict[str, Any]:
 
 def heats() -> dict[str, dict[str, dict[str, Any]]]:
     """As many contestants as fit in RAM together. DQN runs in every heat, and ratios are taken within one."""
-    exact = {"DND_SEARCH": "exact", "warm_up": 112}
-    pinned = {"python": str(PINNED_PYTHON)}
-    cartpole = {"game": "CartPole-v1", "warm_up": 5000}
+    exact: dict[str, Any] = {"DND_SEARCH": "exact", "warm_up": 112}
+    pinned: dict[str, Any] = {"python": str(PINNED_PYTHON)}
+    cartpole: dict[str, Any] = {"game": "CartPole-v1", "warm_up": 5000}
     return {
         "index": {
             "DQN": dqn(),

@@ -51,7 +51,7 @@ def number(low: float, high: float) -> Rule:
 
 def choice(*options: str) -> Rule:
     def clean(value: Any) -> str:
-        return _require(isinstance(value, str) and value.lower() in options, value).lower()
+        return _require(isinstance(value, str) and value.strip().lower() in options, value).strip().lower()
 
     return Rule(" or ".join(map(repr, options)), clean)
 

@@ -42,5 +42,5 @@ class PythonOp(script_ops.EagerFunc):
     def __call__(self, _device: Any, _token: Any, arguments: Any) -> Any:
         return self._function(*arguments)
 
-    def on(self, tensor: tf.Tensor, dtype: tf.DType, name: str) -> tf.Tensor:
+    def on(self, tensor: Any, dtype: Any, name: str) -> Any:
         return tf.raw_ops.PyFunc(input=[tensor], token=self._token, Tout=[dtype], name=name)[0]
