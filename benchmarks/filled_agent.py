@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Any, Callable
 
+import filelock
 import numpy as np
 
 import nec
@@ -28,13 +29,15 @@ def fill(agent: EpisodicAgent, entries: int) -> None:
     The result is cached, since filling takes minutes. Each memory then gets its own copy.
     """
     size, first = entries // len(agent.memories), agent.memories[0]
-    cache = ROOT / ".cache" / f"memory_{size}_{agent.constants.DND_SEARCH}_{STACK}.ckpt"
-    if not cache.exists():
-        keys, rng = real_keys(), np.random.default_rng(0)
-        for start in range(0, size, FILL_BATCH):
-            ids = np.arange(start, min(start + FILL_BATCH, size))
-            first.write(Entries(ids + 2**62, keys[ids], rng.uniform(0, 200, len(ids)), ids, np.full(len(ids), -1)))
-        write_checkpoint(cache, first.get_weights())
+    cache = ROOT / ".cache" / f"memory_{size}_{agent.constants.DND_SEARCH}_{STACK}" / "memory.ckpt"
+    cache.parent.mkdir(exist_ok=True)
+    with filelock.FileLock(cache.with_name("lock")):  # contestants start together
+        if not cache.exists():
+            keys, rng = real_keys(), np.random.default_rng(0)
+            for start in range(0, size, FILL_BATCH):
+                ids = np.arange(start, min(start + FILL_BATCH, size))
+                first.write(Entries(ids + 2**62, keys[ids], rng.uniform(0, 200, len(ids)), ids, np.full(len(ids), -1)))
+            write_checkpoint(cache, first.get_weights())
     checkpoint = Checkpoint(cache)
     for memory in agent.memories:
         memory.set_weights(checkpoint.content)

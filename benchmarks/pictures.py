@@ -1,4 +1,4 @@
-"""The clip and the explained frames in the docs, from the learning benchmark's runs: `python -m benchmarks.pictures`."""
+"""The docs' clip and explained frames, from the learning benchmark's runs: `python -m benchmarks.pictures`."""
 
 from __future__ import annotations
 

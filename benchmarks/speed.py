@@ -35,12 +35,12 @@ def heats() -> dict[str, dict[str, dict[str, Any]]]:
     """As many contestants as fit in RAM together. DQN runs in every heat, and ratios are taken within one."""
     exact: dict[str, Any] = {"DND_SEARCH": "exact", "warm_up": 112}
     pinned: dict[str, Any] = {"python": str(PINNED_PYTHON)}
-    cartpole: dict[str, Any] = {"game": "CartPole-v1", "warm_up": 5000}
+    cartpole: dict[str, Any] = {"game": "CartPole-v1", "warm_up": 3000}
     return {
         "index": {
             "DQN": dqn(),
             "DQN, one thread": dqn(threads=1),
-            "no memory": ours(entries=1, floor=True),
+            "no memory": ours(entries=1, floor=True, warm_up=112),
             **{size: ours(entries=entries) for size, entries in SIZES.items()},
             "1M, 8 environments": ours(entries=SIZES["1M"], envs=8),
         },
@@ -51,7 +51,7 @@ def heats() -> dict[str, dict[str, dict[str, Any]]]:
         },
         "pinned": {
             "DQN": dqn(),
-            "no memory": ours(entries=1, floor=True, **pinned),
+            "no memory": ours(entries=1, floor=True, warm_up=112, **pinned),
             **{size: ours(entries=entries, **pinned) for size, entries in SIZES.items()},
             "4.5M, exact": ours(entries=SIZES["4.5M"], **exact, **pinned),
         },
@@ -152,7 +152,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("heats", nargs="*", default=list(heats()), help=f"any of {', '.join(heats())}")
     parser.add_argument("--rounds", type=int, default=4)
-    parser.add_argument("--seconds", type=float, default=4, help="per turn")
+    parser.add_argument("--seconds", type=float, default=3, help="per turn")
     flags = parser.parse_args()
     if not DQN_PYTHON.exists():
         subprocess.run([sys.executable, "-m", "venv", str(DQN_PYTHON.parent.parent)], check=True)

@@ -28,7 +28,15 @@ def test_the_run_folder_holds_what_the_docs_promise(capsys):
         (step, step // 5, 15, [15, 15]) for step in (900, 1800, 2100)
     ]
     assert [line["step"] for line in metrics] == [999, 1998, 2100]
-    assert {"time", "steps_per_second", "loss", "recall", "revisit_rate", "dnd0/size", "dnd1/size"} <= set(metrics[-1])
+    assert {
+        "time",
+        "steps_per_second",
+        "loss",
+        "recall",
+        "revisit_rate",
+        "memory_size/dnd0",
+        "memory_size/dnd1",
+    } <= set(metrics[-1])
     for name in set(metrics[-1]) - {"step"}:
         assert board_scalars("logs/a run é", name)[-1] == (2100, pytest.approx(metrics[-1][name], rel=1e-6))
     assert sorted(os.listdir(folder / "checkpoints")) == ["best.ckpt", "step-0000001800.ckpt", "step-0000002100.ckpt"]

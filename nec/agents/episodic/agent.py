@@ -152,7 +152,7 @@ class EpisodicAgent(Agent):
             **self._audit.metrics(),
             "epsilon": self.explorer.epsilon(self._updated_step),
             "memory_size": sum(map(len, self.memories)),
-            **{f"{memory.name}/size": len(memory) for memory in self.memories},
+            **{f"memory_size/{memory.name}": len(memory) for memory in self.memories},
         }
 
     def get_weights(self) -> State:
