@@ -60,7 +60,7 @@ class DND:
         self.name, self.device, self.settings = name, device, settings
         self.ledger = Ledger(settings.capacity)
         is_indexed = settings.search == "auto" and not is_gpu(device)
-        self.index = Index(settings.capacity, settings.key_size) if is_indexed else None
+        self.index = Index(settings.capacity, settings.key_size, settings.neighbours) if is_indexed else None
         self._search_op = PythonOp(self._propose)
         self._blank = settings.capacity  # one more row, all zero, stands in for missing neighbours
         rows, key_size = settings.capacity + 1, settings.key_size
@@ -247,7 +247,7 @@ class DND:
         self.ledger.set_state(weights["ledger"])
         must_index = self.index is not None and weights["index"] is None
         if must_index:
-            self.index = Index(self.settings.capacity, self.settings.key_size)
+            self.index = Index(self.settings.capacity, self.settings.key_size, self.settings.neighbours)
         elif self.index is not None:
             self.index.set_state(weights["index"])
         for start, keys in weights["keys"]:

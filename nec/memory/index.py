@@ -25,6 +25,7 @@ TIDIED_AFTER_SPLIT = 4
 WRITES_PER_TIDY = 64
 MOVES_PER_WRITE = 32  # a gradient step disturbs the cells far less than a new key
 MIN_PROBES, START_PROBES, MAX_PROBES = 4.0, 12.0, 512.0
+PROBES_PER_NEIGHBOUR = 0.3
 PROBE_GAIN = 4.0
 MAX_KEY = float(np.finfo(np.float16).max)
 
@@ -32,8 +33,10 @@ MAX_KEY = float(np.finfo(np.float16).max)
 class Index:
     """Proposes neighbours among half-precision copies of the keys. Rows must be added in order, from 0."""
 
-    def __init__(self, capacity: int, key_size: int) -> None:
+    def __init__(self, capacity: int, key_size: int, neighbours: int = 1) -> None:
         self._key_size = key_size
+        # While a memory is small its recall is 1 whatever is probed, and steering alone would leave too few.
+        self._least_probes = max(MIN_PROBES, PROBES_PER_NEIGHBOUR * neighbours)
         # A new cell is made only when none is small enough to dissolve, which bounds their number.
         max_cells = int(capacity / (DISSOLVE_BELOW * _cell_limit(capacity))) + 2
         self._quantizer = faiss.IndexFlatL2(key_size)
@@ -89,7 +92,7 @@ class Index:
         self._set_probes(self.probes * math.exp(PROBE_GAIN * (target - recall)))
 
     def _set_probes(self, probes: float) -> None:
-        self.probes = min(max(probes, MIN_PROBES), MAX_PROBES)
+        self.probes = min(max(probes, self._least_probes), MAX_PROBES)
         self._ivf.nprobe = min(round(self.probes), self._ivf.nlist)
 
     @staticmethod
