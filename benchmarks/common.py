@@ -13,7 +13,6 @@ ROOT = Path(__file__).parent.parent
 RESULTS = ROOT / "benchmarks" / "results"
 IMAGES = ROOT / "docs" / "images"
 STUDIES = ROOT / "results" / "benchmarks"
-STACK = "tf1" if sys.version_info < (3, 8) else "tf2"
 NEC = [sys.executable, "-m", "nec"]
 
 

@@ -10,8 +10,8 @@ import filelock
 import numpy as np
 
 import nec
-from benchmarks.common import ROOT, STACK
-from benchmarks.real_keys import GAME, real_keys
+from benchmarks.common import ROOT
+from benchmarks.real_keys import GAME, paper_constants, real_keys
 from nec.agents.episodic.agent import EpisodicAgent
 from nec.checkpoint import Checkpoint, write_checkpoint
 from nec.graph.tensorflow import tf
@@ -28,11 +28,12 @@ def fill(agent: EpisodicAgent, entries: int) -> None:
 
     The result is cached, since filling takes minutes. Each memory then gets its own copy.
     """
-    size, first = entries // len(agent.memories), agent.memories[0]
-    cache = ROOT / ".cache" / f"memory_{size}_{agent.constants.DND_SEARCH}_{STACK}" / "memory.ckpt"
+    size = entries // len(agent.memories)
+    cache = ROOT / ".cache" / f"memory_{size}" / "memory.ckpt"
     cache.parent.mkdir(exist_ok=True)
     with filelock.FileLock(cache.with_name("lock")):  # contestants start together
         if not cache.exists():
+            first = nec.make_agent(agent.spec, paper_constants(), gpu=-1).memories[0]
             keys, rng = real_keys(), np.random.default_rng(0)
             for start in range(0, size, FILL_BATCH):
                 ids = np.arange(start, min(start + FILL_BATCH, size))
@@ -85,9 +86,10 @@ def warmed_up(
         _without_memory()
         changes["DND_LR"] = 0
     wrappers = [nec.EnvWrapper(game, 4 if game == GAME else 1, life_ends_return=True) for _ in range(envs)]
-    schedule = (
-        {"EXPLORATION_TYPE": "constant"} if entries else {"EXPLORATION_START_STEP": 0, "EXPLORATION_DURATION": 2000}
-    )
+    # In a real run the queries come from the same play as the entries, and these entries come from random play.
+    # The agent makes every lookup, whether or not it then acts at random.
+    random_play = {"EXPLORATION_TYPE": "constant", "EXPLORATION_EPSILON": 1}
+    schedule = random_play if entries else {"EXPLORATION_START_STEP": 0, "EXPLORATION_DURATION": 2000}
     constants = nec.default_constants(
         wrappers[0].spec, preset=preset, LEARNING_START_STEP=warm_up, **schedule, **changes
     )

@@ -53,7 +53,6 @@ def heats() -> dict[str, dict[str, dict[str, Any]]]:
             "DQN": dqn(),
             "no memory": ours(entries=1, floor=True, warm_up=112, **pinned),
             **{size: ours(entries=entries, **pinned) for size, entries in SIZES.items()},
-            "4.5M, exact": ours(entries=SIZES["4.5M"], **exact, **pinned),
         },
         "cartpole": {
             "DQN": dqn("CartPole-v1", threads=1),

@@ -8,7 +8,7 @@ import numpy as np
 
 from nec.config import Constants
 from nec.experience import Spec
-from nec.graph.layers import convolution, dense, flatten
+from nec.graph.layers import as_floats, convolution, convolution_of_frames, dense, flatten
 from nec.graph.tensorflow import tf
 from nec.graph.variables import variable
 
@@ -26,23 +26,20 @@ class Encoder:
             shape[1] = shape[2] = spec.frame_shape[0] // constants.IMAGE_SHRINK
         is_raw = spec.is_image and not constants.STANDARDIZE_PIXELS
         self.input = tf.placeholder(tf.uint8 if is_raw else tf.float32, [None, *shape])
-        frames = tf.cast(self.input, tf.float32) * (1 / 255) if is_raw else self.input
         if not constants.KEY_PROJECTION:
-            self.keys = _network(frames, constants, 1.0, rng)
+            self.keys = _network(self.input, constants, 1.0, rng)
             return
-        self.keys = _projection(frames, constants, rng)
+        self.keys = _projection(as_floats(self.input), constants, rng)
         if constants.KEY_NETWORK:
             # The network starts silent, so the keys start as good as the projection.
-            self.keys += _limited(_network(frames, constants, 0.0, rng), self.keys, constants.KEY_NETWORK_LIMIT)
+            self.keys += _limited(_network(self.input, constants, 0.0, rng), self.keys, constants.KEY_NETWORK_LIMIT)
 
 
 def _network(frames: tf.Tensor, constants: Constants, output_gain: float, rng: np.random.Generator) -> tf.Tensor:
-    hidden = frames
-    if constants.CONVS:
-        _, window, height, width, channels = frames.shape.as_list()
-        hidden = tf.reshape(tf.transpose(frames, [0, 2, 3, 1, 4]), [-1, height, width, window * channels])
+    hidden = frames if constants.CONVS else as_floats(frames)
     for number, (filters, size, stride) in enumerate(constants.CONVS):
-        hidden = tf.nn.relu(convolution(f"conv{number}", hidden, filters, size, stride, RELU_GAIN, rng))
+        layer = convolution if number else convolution_of_frames
+        hidden = tf.nn.relu(layer(f"conv{number}", hidden, filters, size, stride, RELU_GAIN, rng))
     hidden = flatten(hidden)
     for number, width in enumerate(constants.FCS):
         hidden = tf.nn.relu(dense(f"dense{number}", hidden, width, RELU_GAIN, rng))

@@ -30,21 +30,52 @@ def convolution(
 ) -> tf.Tensor:
     with tf.name_scope(name):
         kernel, bias = _parameters((size, size, int(inputs.shape[3]), filters), gain, rng)
-        strides = [1, stride, stride, 1]
+        return tf.nn.bias_add(_convolve(inputs, kernel.value(), stride), bias)
 
-        def convolve(images: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-            return tf.nn.conv2d(images, weights, strides, "VALID")
 
-        @tf.custom_gradient
-        def convolve_on_cpu(images: tf.Tensor, weights: tf.Tensor) -> tuple[tf.Tensor, Callable]:
-            def gradients(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-                of_images = tf.nn.conv2d_backprop_input(tf.shape(images), weights, upstream, strides, "VALID")
-                return of_images, _kernel_gradient(images, upstream, weights.shape.as_list(), stride)
+def convolution_of_frames(
+    name: str, frames: tf.Tensor, filters: int, size: int, stride: int, gain: float, rng: np.random.Generator
+) -> tf.Tensor:
+    """`convolution` on [batch, window, side, side, channels], with every frame's channels side by side."""
+    _, window, side, _, channels = frames.shape.as_list()
+    # A kernel of 8 at stride 4 is a kernel of 2 on blocks of 4. For raw pixels that form is much faster.
+    block = math.gcd(math.gcd(size, stride), side) if frames.dtype == tf.uint8 else 1
+    span = size // block
+    with tf.name_scope(name):
+        kernel, bias = _parameters((size, size, window * channels, filters), gain, rng)
+        by_pixel = tf.reshape(kernel, [span, block, span, block, window, channels * filters])
+        by_block = tf.reshape(tf.transpose(by_pixel, [0, 2, 4, 1, 3, 5]), [span, span, -1, filters])
+        return tf.nn.bias_add(_convolve(as_floats(_as_blocks(frames, block)), by_block, stride // block), bias)
 
-            return convolve(images, weights), gradients
 
-        outputs = (convolve if "GPU" in kernel.device.upper() else convolve_on_cpu)(inputs, kernel.value())
-        return tf.nn.bias_add(outputs, bias)
+def as_floats(frames: tf.Tensor) -> tf.Tensor:
+    return tf.cast(frames, tf.float32) * (1 / 255) if frames.dtype == tf.uint8 else frames
+
+
+def _as_blocks(frames: tf.Tensor, block: int) -> tf.Tensor:
+    """One image whose channels are every frame's `block` x `block` pixels. Bytes move four at a time if they can."""
+    _, window, side, _, channels = frames.shape.as_list()
+    count, run = side // block, block * channels
+    is_packed = frames.dtype == tf.uint8 and run % 4 == 0
+    if is_packed:
+        frames, run = tf.bitcast(tf.reshape(frames, [-1, 4]), tf.float32), run // 4
+    blocks = tf.transpose(tf.reshape(frames, [-1, window, count, block, count, run]), [0, 2, 4, 1, 3, 5])
+    blocks = tf.bitcast(blocks, tf.uint8) if is_packed else blocks
+    return tf.reshape(blocks, [-1, count, count, window * block * block * channels])
+
+
+def _convolve(images: tf.Tensor, kernel: tf.Tensor, stride: int) -> tf.Tensor:
+    strides = [1, stride, stride, 1]
+
+    @tf.custom_gradient
+    def on_cpu(images: tf.Tensor, kernel: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        def gradients(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            of_images = tf.nn.conv2d_backprop_input(tf.shape(images), kernel, upstream, strides, "VALID")
+            return of_images, _kernel_gradient(images, upstream, kernel.shape.as_list(), stride)
+
+        return tf.nn.conv2d(images, kernel, strides, "VALID"), gradients
+
+    return tf.nn.conv2d(images, kernel, strides, "VALID") if "GPU" in kernel.device.upper() else on_cpu(images, kernel)
 
 
 def _kernel_gradient(images: tf.Tensor, upstream: tf.Tensor, shape: list[int], stride: int) -> tf.Tensor:

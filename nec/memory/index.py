@@ -84,6 +84,7 @@ class Index:
 
     def move(self, rows: np.ndarray, keys: np.ndarray) -> None:
         """Follow distinct rows that moved a little. They keep their cells until those are tidied."""
+        faiss.omp_set_num_threads(1)
         self._store(rows, self._cell_of[rows], self._encode(_checked(keys)))
         self._tidy_when_due(len(rows) / MOVES_PER_WRITE)
 

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from nec.graph.devices import CPU
-from nec.graph.layers import convolution
+from nec.graph.layers import convolution, convolution_of_frames
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf
 
@@ -20,3 +20,14 @@ def test_the_faster_gradient_of_a_convolution_is_tensorflows_own(side, size, str
     session = Session(graph, [CPU])
     for found, expected in zip(*(session.function([], each)() for each in gradients)):
         assert_allclose(found, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("size, stride, channels", [(8, 4, 1), (4, 2, 3), (4, 4, 3), (3, 1, 1)])
+def test_a_convolution_by_blocks_is_the_plain_one_on_stacked_frames(size, stride, channels):
+    rng = np.random.default_rng(0)
+    frames = rng.integers(256, size=(20, 3, 12, 12, channels), dtype=np.uint8)
+    stacked = np.concatenate(list(frames.swapaxes(0, 1)), axis=-1) / np.float32(255)
+    with tf.Graph().as_default() as graph:
+        ours = convolution_of_frames("conv", tf.constant(frames), 5, size, stride, 1.0, rng)
+        plain = tf.nn.conv2d(stacked, tf.trainable_variables()[0], [1, stride, stride, 1], "VALID")
+    assert_allclose(*Session(graph, [CPU]).function([], [ours, plain])(), atol=1e-5)

@@ -184,8 +184,12 @@ class Network:
         steps = [RowStep(*arrays[start : start + width]) for start in range(0, len(arrays), width)]
         return Update(float(loss), float(norm), gradients, neighbours, steps)
 
-    def apply_update(self, update: Update) -> None:
-        moved_keys = self._apply(*update.gradients, *(array for step in update.row_steps for array in step))
+    def apply_update(self, update: Update) -> Sequence[np.ndarray]:
+        """Changes the variables. Returns each memory's moved keys, for `follow_update`."""
+        return self._apply(*update.gradients, *(array for step in update.row_steps for array in step))
+
+    def follow_update(self, update: Update, moved_keys: Sequence[np.ndarray]) -> None:
+        """Changes the indexes and recency, and no variable."""
         for memory, step, keys in zip(self.memories, update.row_steps, moved_keys):
             memory.follow(step.rows, keys)
         for memory, rows in zip(self.memories, update.neighbours):
