@@ -21,6 +21,8 @@ from nec.memory.kernel import Neighbours
 
 FILL_BATCH = 256
 SETTLING_AUDITS = 12
+SETTLING_GAMES = 16
+SETTLING_SHARE = 0.05
 
 
 def fill(agent: EpisodicAgent, entries: int) -> None:
@@ -46,14 +48,20 @@ def fill(agent: EpisodicAgent, entries: int) -> None:
 
 
 def _settle_probes(agent: EpisodicAgent) -> None:
-    """A real run would have tuned them on its way to this size."""
-    rng = np.random.default_rng(0)
+    """A real run would have tuned them on its way to this size, over many games: some are far harder than others."""
+    env, rng, observations = nec.EnvWrapper(GAME, 4), np.random.default_rng(2), []
+    for game in range(SETTLING_GAMES):
+        env.reset(game)
+        while not env.step(int(rng.integers(env.spec.actions))).last:
+            observations += [env.observation] if rng.random() < SETTLING_SHARE else []
+    keys, first = agent.network.encode(np.array(observations)), agent.memories[0]
+    for memory in agent.memories:
+        assert memory.index is not None and first.index is not None
+        memory.index.probes = first.index.probes
     for _ in range(SETTLING_AUDITS):
-        keys = _played_keys(agent, rng)
-        recall = agent.memories[0].recall(keys)
-        for memory in agent.memories:
-            if memory.index is not None:
-                memory.index.steer(recall, agent.constants.DND_RECALL)
+        recall = first.recall(keys[rng.choice(len(keys), 64, replace=False)])
+        for index in (memory.index for memory in agent.memories if memory.index is not None):
+            index.steer(recall, agent.constants.DND_RECALL)
 
 
 def _played_keys(agent: EpisodicAgent, rng: np.random.Generator) -> np.ndarray:
