@@ -12,6 +12,7 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 from typing import Any
 
@@ -37,21 +38,22 @@ def heats() -> dict[str, dict[str, dict[str, Any]]]:
     pinned: dict[str, Any] = {"python": str(PINNED_PYTHON)}
     cartpole: dict[str, Any] = {"game": "CartPole-v1", "warm_up": 3000}
     return {
+        # Alone together: after the others' long start, DQN's first turns are slow, which would flatter us.
+        "duel": {"DQN": dqn(), "1M": ours(entries=SIZES["1M"])},
         "index": {
             "DQN": dqn(),
-            "DQN, one thread": dqn(threads=1),
             "no memory": ours(entries=1, floor=True, warm_up=112),
             **{size: ours(entries=entries) for size, entries in SIZES.items()},
             "1M, 8 environments": ours(entries=SIZES["1M"], envs=8),
+            "4.5M, exact": ours(entries=SIZES["4.5M"], **exact),
         },
         "exact": {
             "DQN": dqn(),
-            "4.5M": ours(entries=SIZES["4.5M"]),
-            **{f"{size}, exact": ours(entries=entries, **exact) for size, entries in SIZES.items()},
+            "DQN, one thread": dqn(threads=1),
+            **{f"{size}, exact": ours(entries=SIZES[size], **exact) for size in ("100k", "1M")},
         },
         "pinned": {
             "DQN": dqn(),
-            "no memory": ours(entries=1, floor=True, warm_up=112, **pinned),
             **{size: ours(entries=entries, **pinned) for size, entries in SIZES.items()},
         },
         "cartpole": {
@@ -88,6 +90,8 @@ def _start(settings: dict[str, Any]) -> subprocess.Popen[str]:
     words = [str(python), "benchmarks/contestant.py", json.dumps(settings)]
     # Ours limits its own threads; DQN keeps PyTorch's.
     environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    # The pinned stack has no ROM of MsPacman, so it borrows the current one's.
+    environment["ALE_PY_ROM_DIR"] = os.path.join(sysconfig.get_path("platlib"), "ale_py", "roms")
     return subprocess.Popen(
         words,
         cwd=ROOT,
@@ -130,17 +134,20 @@ def plot(path: Path) -> None:
     index, exact, pinned = (
         json.loads((RESULTS / f"speed_{heat}.json").read_text()) for heat in ("index", "exact", "pinned")
     )
-    figure = Figure(figsize=(7, 4), tight_layout=True)
+    figure = Figure(figsize=(8, 4), tight_layout=True)
     panel = figure.add_subplot()
     for label, heat, suffix, style in [
         ("NEC", index, "", "o-"),
         ("NEC on TensorFlow 1.15", pinned, "", "s-"),
-        ("NEC with exact search", exact, ", exact", "^-"),
+        ("NEC with exact search", {**index, **exact}, ", exact", "^-"),
     ]:
-        panel.plot(list(SIZES.values()), [heat[size + suffix]["times_dqn"] for size in SIZES], style, label=label)
-    panel.axhline(index["no memory"]["times_dqn"], color="grey", linestyle=":", label="NEC's parts with no memory")
-    panel.axhline(1, color="black", linestyle="--", label="DQN")
-    panel.set(xscale="log", xlabel="entries in all memories", ylabel="steps per second, as a multiple of DQN's")
+        panel.plot(
+            list(SIZES.values()), [heat[size + suffix]["steps_per_second"] for size in SIZES], style, label=label
+        )
+    panel.axhline(index["no memory"]["steps_per_second"], color="grey", linestyle=":", label="NEC with no memory")
+    duel = json.loads((RESULTS / "speed_duel.json").read_text())
+    panel.axhline(duel["DQN"]["steps_per_second"], color="black", linestyle="--", label="DQN")
+    panel.set(xscale="log", xlabel="entries in all memories", ylabel="steps per second")
     panel.set_xticks(list(SIZES.values()), list(SIZES))
     panel.set(title="Training on MsPacman with --preset paper", ylim=(0, None))
     panel.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
@@ -159,7 +166,7 @@ def main() -> None:
     subprocess.run(["make", "--silent", ".venv-tf1/installed"], cwd=ROOT, check=True)
     subprocess.run([sys.executable, "-m", "benchmarks.real_keys"], cwd=ROOT, check=True)
     for heat in flags.heats:
-        publish(f"speed_{heat}", race(heats()[heat], flags.rounds, flags.seconds))
+        publish(f"speed_{heat}", race(heats()[heat], flags.rounds * (2 if heat == "duel" else 1), flags.seconds))
     if all((RESULTS / f"speed_{heat}.json").exists() for heat in heats()):
         plot(IMAGES / "speed.png")
 

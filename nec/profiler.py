@@ -11,7 +11,7 @@ from nec.graph.session import Session
 from nec.graph.timeline import chrome_trace, seconds_by_part
 from nec.trainer.trainer import Counters, Trainer
 
-TRACED_UPDATES = 3
+TRACED_UPDATES = 6
 MOST_TRACED_STEPS = 256  # a timeline grows by up to a megabyte a step
 
 

@@ -63,11 +63,11 @@ def check_vacant(folder: Path) -> None:
     check_writable(folder, "--outdir")
     if is_run(folder):
         raise UserError(f"{folder} already holds a run. Go on with --resume {folder}, or choose another --outdir.")
-    # A lock without a run.json is what a start that was killed at once leaves behind.
-    if folder.is_dir() and not (folder / _LOCK).exists():
-        for path in folder.iterdir():
-            if _RUN_FILES.fullmatch(path.name):
-                raise UserError(f"a run in {folder} would overwrite {path.name}. Choose another --outdir.")
+    # A start that was killed at once leaves a lock and perhaps constants.json, but no run.json.
+    leftovers = ["constants.json"] if (folder / _LOCK).exists() else []
+    for path in folder.iterdir() if folder.is_dir() else ():
+        if _RUN_FILES.fullmatch(path.name) and path.name not in leftovers:
+            raise UserError(f"a run in {folder} would overwrite {path.name}. Choose another --outdir.")
 
 
 def new_timestamp_folder() -> Path:

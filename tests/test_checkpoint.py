@@ -110,6 +110,14 @@ def test_resuming_a_copy_leaves_the_originals_curves():
     assert [step for step, _ in board_scalars("logs/run", "eval_reward")] == [100, 200, 300]
 
 
+def test_a_run_that_has_lost_its_description_is_still_not_overwritten():
+    assert train("--steps", 100, "--outdir", "run", **SHORT) == 0
+    Path("results/run/run.json").unlink()
+    Path("results/run/.lock").touch()
+    before = snapshot(".")
+    assert (train("--steps", 100, "--outdir", "run"), snapshot(".")) == (2, before)
+
+
 def test_two_processes_cannot_write_one_run(capsys):
     assert train("--env", TOY + "Counter-v0", "--steps", 10, "--outdir", "run") == 0
     held = run_folder.lock(Path("results/run"))
