@@ -29,7 +29,7 @@ def _literal(text: str) -> str:
 def plot_curves(groups: Sequence[Group], axis: str, paths: Sequence[Path]) -> None:
     """Plot against `axis`, "steps" or "time". Margins are set by hand, as automatic layout draws everything twice."""
     tasks, labels = (list(dict.fromkeys(getattr(group, name) for group in groups)) for name in ("task", "label"))
-    columns = min(len(tasks), max(3, math.ceil(math.sqrt(len(tasks)))))
+    columns = len(tasks) if len(tasks) <= 3 else math.ceil(math.sqrt(len(tasks)))
     rows = math.ceil(len(tasks) / columns)
     width = max(columns * PANEL_INCHES[0], 6.5)
     entries = [textwrap.fill(_literal(label), int(11 * width)) for label in labels]
