@@ -35,6 +35,6 @@ $(TF1)/bin/python:
 	fi
 
 $(TF1)/installed: requirements.txt pyproject.toml | $(TF1)/bin/python
-	$(TF1)/bin/python -m pip install --quiet --upgrade pip
+	$(TF1)/bin/python -m pip install --quiet 'pip>=24,<24.1'  # the last for Python 3.7
 	$(TF1)/bin/python -m pip install --quiet --editable '.[test]'
 	touch $@
