@@ -22,11 +22,11 @@ RUNS = {
     "cartpole": ("whole/cartpole", "--env CartPole-v1"),
     "pacman": ("atari/games/MsPacman_nec_seed0", PACMAN),
     "pacman_paper": ("pacman_paper/paper/MsPacman_nec_paper_seed0", f"{PACMAN} --preset paper"),
-    # The memories fill early and then evict, while keys and encoder move ten times as fast as published.
+    # Random play fills the memories. They then evict, while keys and encoder move ten times as fast as published.
     "eviction": (
         "whole/eviction",
-        "--env MsPacman --preset paper --steps 24000 --set DND_CAPACITY=1200 --set LEARNING_START_STEP=8000 "
-        "--set LR=7.9e-5 --set DND_LR=7.9e-5 --set EVAL_EPISODES=0",
+        "--env MsPacman --preset paper --steps 40000 --set DND_CAPACITY=3000 --set LEARNING_START_STEP=32000 "
+        "--set EXPLORATION_START_STEP=20000 --set LR=7.9e-5 --set DND_LR=7.9e-5 --set EVAL_EPISODES=0",
     ),
 }
 

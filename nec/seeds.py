@@ -21,7 +21,8 @@ class Stream(enum.IntEnum):
 
 def derive_seed(seed: int, stream: Stream, *position: int) -> int:
     """A 31-bit seed, which every environment accepts."""
-    sequence = np.random.SeedSequence(seed, spawn_key=(int(stream), *position))
+    # Padded here as NumPy does from 1.19 on, so that a seed means the same on both stacks.
+    sequence = np.random.SeedSequence([seed % 2**32, seed >> 32, 0, 0], spawn_key=(int(stream), *position))
     return int(sequence.generate_state(1)[0]) >> 1
 
 

@@ -65,4 +65,4 @@ def rmsprop_step(gradient: tf.Tensor, rms: tf.Tensor, rate: float, epsilon: floa
     """The change to some rows and their new root mean square gradient, which keeps `rms`'s type."""
     mean_square = RMSPROP_DECAY * tf.square(tf.cast(rms, tf.float32)) + (1 - RMSPROP_DECAY) * tf.square(gradient)
     root = tf.sqrt(mean_square)
-    return -rate * gradient / (root + epsilon), tf.cast(tf.minimum(root, float(rms.dtype.max)), rms.dtype)
+    return -rate * gradient / (root + epsilon), tf.cast(tf.minimum(root, float(tf.float16.max)), rms.dtype)

@@ -70,11 +70,10 @@ class DND:
             self._square_norms = Table("square_norms", [rows])
             self._size = variable("size", tf.constant(0, tf.int64))
             # They only scale the steps, so half precision will do, and saves a quarter of a full memory's RAM.
-            self._rms = (
-                [Table("key_rms", [rows, key_size], tf.float16), Table("value_rms", [rows], tf.float16)]
-                if settings.learning_rate
-                else []
-            )
+            # TensorFlow 1.15 cannot scatter it on a GPU.
+            rms_type = tf.float32 if is_gpu(device) else tf.float16
+            shapes = {"key_rms": [rows, key_size], "value_rms": [rows]} if settings.learning_rate else {}
+            self._rms = [Table(name, shape, rms_type) for name, shape in shapes.items()]
         self._build_store()
         self._build_recall()
 
@@ -167,7 +166,7 @@ class DND:
                 *self._put_keys(rows, keys),
                 self.values.scatter(rows, values),
                 tf.assign(self._size, size).op,
-                *(table.scatter(new_rows, tf.constant(0, tf.float16)) for table in self._rms),
+                *(table.scatter(new_rows, tf.constant(0, table.variable.dtype.base_dtype)) for table in self._rms),
             ]
 
     def _build_recall(self) -> None:
