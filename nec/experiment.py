@@ -9,7 +9,7 @@ import platform
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Callable
+from typing import Any, Callable
 
 import numpy as np
 import xxhash
@@ -34,9 +34,6 @@ from nec.trainer.recorder import Recorder
 from nec.trainer.trainer import Trainer
 from nec.trainer.viewer import Viewer
 from nec.trainer.watcher import Watcher
-
-if TYPE_CHECKING:
-    pass
 
 
 def train(request: Request, stop: Stop) -> Path:
