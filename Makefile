@@ -21,7 +21,7 @@ lint: $(VENV)/installed
 
 $(VENV)/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet --editable '.[test,lint]'
+	$(VENV)/bin/python -m pip install --quiet --editable '.[test,lint,ray,bullet,dmc]'
 	touch $@
 
 $(TF1)/bin/python:
@@ -36,5 +36,5 @@ $(TF1)/bin/python:
 
 $(TF1)/installed: requirements.txt pyproject.toml | $(TF1)/bin/python
 	$(TF1)/bin/python -m pip install --quiet 'pip>=24,<24.1'  # the last for Python 3.7
-	$(TF1)/bin/python -m pip install --quiet --editable '.[test]'
+	$(TF1)/bin/python -m pip install --quiet --editable '.[test,ray]'
 	touch $@

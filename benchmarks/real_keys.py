@@ -12,7 +12,7 @@ import numpy as np
 
 import nec
 from nec.agents.episodic.agent import EpisodicAgent
-from nec.config import Constants, Overrides, resolve_constants
+from nec.config import Constants, Kind, Overrides, resolve_constants
 from nec.experience import fingerprint
 
 GAME = "MsPacman"
@@ -22,7 +22,7 @@ BATCH = 32
 
 
 def paper_constants(**changes: object) -> Constants:
-    return resolve_constants("nec", True, Overrides("paper", changes))
+    return resolve_constants("nec", Kind(images=True), Overrides("paper", changes))
 
 
 def real_keys() -> np.ndarray:

@@ -18,6 +18,7 @@ class Agent(abc.ABC):
     """Acts, observes and updates. Anything per game lives in the carry, which the caller holds."""
 
     session: Session  # for TensorBoard's graph and the profiler
+    version = 0  # how many gradient steps the weights have taken, for agents that workers hold copies of
 
     def devices(self) -> State:
         """Where each part of the agent really lives."""
@@ -39,6 +40,10 @@ class Agent(abc.ABC):
     ) -> Decision:
         """Choose an action for each observation. Changes nothing in the agent, so evaluating is harmless."""
 
+    def prepare(self) -> bool:
+        """Do a small piece of the learning that comes before the first step. False if none is left."""
+        return False
+
     @abc.abstractmethod
     def observe(self, transition: Transition, step: int) -> None:
         """Take in one step of every training environment, made after `step` earlier agent steps."""
@@ -51,12 +56,20 @@ class Agent(abc.ABC):
         """Losses and statistics since the last call."""
         return {}
 
+    def pictures(self, step: int) -> Arrays:
+        """RGB images and videos of what the agent has learned, by name. Changes nothing in the agent."""
+        return {}
+
     @abc.abstractmethod
     def get_weights(self) -> State:
         """What acting needs."""
 
     @abc.abstractmethod
     def set_weights(self, weights: State) -> None: ...
+
+    def inherit(self, state: State) -> None:
+        """Start from another run's state, which may have nothing but "weights"."""
+        self.set_weights(state["weights"])
 
     @abc.abstractmethod
     def get_state(self) -> State:

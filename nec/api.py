@@ -13,32 +13,39 @@ import numpy as np
 
 from nec import experiment
 from nec.agents.episodic.explanation import Explanation, explain
-from nec.config import Constants, Overrides, resolve_constants
+from nec.config import Constants, Kind, Overrides, resolve_constants
 from nec.config.rules import checked
-from nec.demo import load_agent
+from nec.demo import check_explainable, load_agent
+from nec.env.actions import actions_of
 from nec.env.frames import FrameStack
-from nec.env.make import make_env
+from nec.env.protocol import make_task
 from nec.errors import UserError, unknown
 from nec.experience import Decision, Spec
 from nec.plan import Plan, new_plan, open_source
-from nec.request import Request
+from nec.request import SHORTHANDS, Request
 from nec.seeds import Stream, generator, globals_preserved
 from nec.stopping import Stop
 
-_TRAINING_OPTIONS = {field.name for field in dataclasses.fields(Request)} - {"env", "overrides", "demo", "explain"}
+_TRAINING_OPTIONS = {field.name for field in dataclasses.fields(Request)} - {
+    "env",
+    "overrides",
+    "demo",
+    "explain",
+    "segments",
+}
 
 
-def train(env: Any = None, *, steps: int | None = None, preset: str | None = None, **options: Any) -> Path:
+def train(env: Any = None, *, preset: str | None = None, **options: Any) -> Path:
     """Do what `nec train` does, and return the run's folder.
 
     `env` is an id, an environment (which is copied) or a function that makes one. Options in lower case are
     flags, and those in upper case are constants.
     """
     constants = {name: options.pop(name) for name in list(options) if name.isupper()}
+    short = {name: options.pop(flag, None) for flag, name in SHORTHANDS.items()}
+    constants.update({name: value for name, value in short.items() if value is not None})
     for name in options.keys() - _TRAINING_OPTIONS:
-        raise unknown("option", name, _TRAINING_OPTIONS, "Constants are written in upper case.")
-    if steps is not None:
-        constants["FINAL_STEP"] = steps
+        raise unknown("option", name, [*_TRAINING_OPTIONS, *SHORTHANDS], "Constants are written in upper case.")
     stop = Stop()
     with globals_preserved():
         request = Request(env, overrides=Overrides(preset, checked(constants, "nec.train")), **options)
@@ -53,7 +60,9 @@ def train(env: Any = None, *, steps: int | None = None, preset: str | None = Non
 def default_constants(spec: Spec, agent: str = "nec", preset: str | None = None, **changes: Any) -> Constants:
     """The constants for a task, to build an agent with `make_agent`."""
     values = {"STATE_WINDOW": spec.window, **({"IMAGE_SIZE": spec.frame_shape[0]} if spec.is_image else {}), **changes}
-    return resolve_constants(agent, spec.is_image, Overrides(preset, checked(values, "nec.default_constants")))
+    return resolve_constants(
+        agent, Kind(spec.is_image, spec.continuous), Overrides(preset, checked(values, "nec.default_constants"))
+    )
 
 
 def load(run: str | os.PathLike, env: Any = None, *, seed: int = 0, gpu: int | None = None, **constants: Any) -> Policy:
@@ -64,11 +73,12 @@ def load(run: str | os.PathLike, env: Any = None, *, seed: int = 0, gpu: int | N
 
 
 class Policy:
-    """Acts in your own loop, on the environment's own observations and action numbers."""
+    """Acts in your own loop, on the environment's own observations and actions."""
 
     def __init__(self, plan: Plan, gpu: int | None) -> None:
-        self.env = make_env(plan.env, plan.constants.STICKY_ACTIONS)  # under the run's protocol
-        self.agent = load_agent(plan, gpu, with_replay=True)
+        self.env = make_task(plan.env, plan.constants)
+        self._to_own, self._agent_name = actions_of(self.env.action_space), plan.agent
+        self.agent: Any = load_agent(plan, gpu, with_replay=True)
         self._stack = FrameStack(self.env.observation_space, plan.spec.window, plan.constants.IMAGE_SIZE)
         self._rng = generator(plan.seed, Stream.EVALUATION_ACTING)
         self.reset()
@@ -77,7 +87,7 @@ class Policy:
         """Call this when a new game begins, so that frames of the last one are forgotten."""
         self._decision: Decision | None = None
 
-    def act(self, observation: Any) -> int:
+    def act(self, observation: Any) -> Any:
         previous = self._decision
         try:
             stacked = self._stack.push(observation) if previous else self._stack.start(observation)
@@ -85,10 +95,11 @@ class Policy:
             raise UserError(f"{error}. Give observations like those of `policy.env`.") from error
         carry = previous.carry if previous else self.agent.initial_carry(1)
         self._decision = self.agent.act(stacked[None], np.array([not previous]), carry, 0, self._rng, training=False)
-        return int(self.env.action_space.start + self._decision.actions[0])
+        return self._to_own(self._decision.actions[0])
 
     def explain(self) -> Explanation:
         """The values and memories behind the latest action."""
+        check_explainable(self._agent_name)
         if self._decision is None:
             raise UserError("there is no decision to explain yet. Call act() first.")
         return explain(self.agent, self._decision)

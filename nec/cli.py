@@ -15,9 +15,10 @@ import nec
 from nec.config import Overrides
 from nec.config.files import parse_value, read_constants, split_assignment
 from nec.config.presets import AGENTS
-from nec.config.rules import checked, checked_value, optional, whole
+from nec.config.rules import checked
+from nec.config.values import checked_value, optional, whole
 from nec.errors import RunError, UserError
-from nec.request import Request
+from nec.request import SHORTHANDS, Request
 from nec.run_folder import LOGS, RESULTS, run_name, under
 from nec.stopping import Stop
 from nec.study.grid import NO_PRESET, combinations, split_list
@@ -42,7 +43,7 @@ def _add_training_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--steps", metavar="N", help="short for --set FINAL_STEP=N")
     add("--max-time", metavar="SECONDS", type=parse_value, help="stop after this long, with a checkpoint")
-    add("--envs", metavar="N", type=parse_value, help="training environments stepped together (default: 1)")
+    add("--envs", metavar="N", type=parse_value, help="training environments in all (default: 1, or 1 a worker)")
     add("--preset", metavar="NAME", help="a named set of constants; paper is the published algorithm")
     add("--constants", metavar="FILE", help="a .py file like box_constants.py, or a run's constants.json")
     add(
@@ -54,6 +55,9 @@ def _add_training_flags(parser: argparse.ArgumentParser) -> None:
     add("--logdir", metavar="NAME", help="TensorBoard's folder, logs/NAME (default: the run's name)")
     add("--load", metavar="RUN", help="start from the weights and memories of a run, or of one checkpoint")
     add("--record", action="store_true", help="write evaluation or demo games as video")
+    add("--col-workers", metavar="N", help="spread the environments over this many workers on Ray")
+    add("--grad-workers", metavar="N", help="compute gradients on this many workers on Ray")
+    add("--cluster", metavar="ADDRESS", help="join a running Ray cluster, in place of starting a local one")
     add("--profile", action="store_true", help="write timeline.json and print the time per stage")
 
 
@@ -62,7 +66,7 @@ def _add_train(commands: Any) -> None:
     parser.set_defaults(command=_train)
     add = parser.add_argument
     add("--env", metavar="ID", help="a Gym id, an Atari game or module:ID (default: CartPole-v1)")
-    add("--agent", metavar="NAME", help=f"{' or '.join(AGENTS)} (default: nec)")
+    add("--agent", metavar="NAME", help=f"{', '.join(AGENTS)} (default: nec)")
     add("--outdir", metavar="NAME", help="the run's folder, results/NAME (default: the date and time)")
     add("--seed", metavar="N", type=parse_value, help="seeds everything (default: 0)")
     add("--set", metavar="NAME=VALUE", action="append", default=[], help="one constant; repeatable")
@@ -70,6 +74,7 @@ def _add_train(commands: Any) -> None:
     add("--resume", metavar="RUN", help="go on with a run where it stopped; --steps may extend it")
     add("--demo", action="store_true", help="with --load: play EVAL_EPISODES games without learning")
     add("--explain", action="store_true", help="with --demo: film which memories made each decision")
+    add("--segments", metavar="FILE", help="with --demo: write the games to an .npz file, for pretraining")
     add("--render", action="store_true", help="show training, or a demo, in a window")
     add("--eval-render", action="store_true", help="show evaluation in a window")
 
@@ -100,8 +105,9 @@ def _overrides(flags: argparse.Namespace, assignments: Sequence[tuple[str, Any]]
     values = read_constants(Path(flags.constants).expanduser()) if flags.constants is not None else {}
     for name, value in assignments:
         values.update(checked({name: value}, "--set"))
-    if flags.steps is not None:
-        values.update(checked({"FINAL_STEP": parse_value(flags.steps)}, "--steps"))
+    for flag, name in SHORTHANDS.items():
+        if getattr(flags, flag) is not None:
+            values.update(checked({name: parse_value(getattr(flags, flag))}, f"--{flag.replace('_', '-')}"))
     return Overrides(flags.preset, values)
 
 
@@ -125,7 +131,9 @@ def _sweep(flags: argparse.Namespace, stop: Stop) -> int:
         for name, text in map(split_assignment, flags.set)
     }
     fixed = [(name, options[0]) for name, options in values.items() if len(options) == 1]
-    base = _request(flags, env=None, agent=None, overrides=Overrides(None, _overrides(flags, fixed).values))
+    base = _request(
+        flags, env=None, agent=None, cluster=None, overrides=Overrides(None, _overrides(flags, fixed).values)
+    )
     study = under(RESULTS, flags.outdir)
     requests = combinations(
         base,
@@ -140,7 +148,7 @@ def _sweep(flags: argparse.Namespace, stop: Stop) -> int:
     at_once = checked_value("--jobs", optional(whole(1, 1024)), flags.jobs)
     from nec.study.sweep import sweep
 
-    return 0 if sweep(study, requests, stop, at_once) else 1
+    return 0 if sweep(study, requests, stop, at_once, flags.cluster) else 1
 
 
 def _compare(flags: argparse.Namespace, _stop: Stop) -> int:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import statistics
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from nec import run_folder
+from nec.agent import Agent
 from nec.agents import make_agent
-from nec.agents.episodic.footprint import reservations
+from nec.config.presets import EPISODIC_AGENTS
 from nec.env.make import CannotRender
 from nec.errors import UserError
 from nec.explain.recorder import ExplanationRecorder
@@ -20,25 +21,28 @@ from nec.request import Request
 from nec.run_folder import RESULTS, under
 from nec.stopping import Stop
 from nec.trainer.recorder import Recorder
+from nec.trainer.segment_keeper import SegmentKeeper
 from nec.trainer.viewer import Viewer
 from nec.trainer.watcher import Watcher
 
-if TYPE_CHECKING:
-    from nec.agents.episodic.agent import EpisodicAgent
 
-
-def load_agent(plan: Plan, gpu: int | None, with_replay: bool = False) -> EpisodicAgent:
+def load_agent(plan: Plan, gpu: int | None, with_replay: bool = False) -> Agent:
     """The agent in a plan's checkpoint. The replay holds what the agent saw, which only explanations need."""
     assert plan.checkpoint is not None
     state = plan.checkpoint.content["agent"]
-    check_ram({}, reservations(plan.spec, plan.constants))
+    check_ram({}, plan.needs.reservations())
     agent = make_agent(plan.spec, plan.constants, plan.seed, gpu)
-    agent.inherit(state if with_replay else {"weights": state["weights"]})
+    agent.inherit(state if with_replay and plan.agent in EPISODIC_AGENTS else {"weights": state["weights"]})
     return agent
 
 
+def check_explainable(agent: str) -> None:
+    if agent not in EPISODIC_AGENTS:
+        raise UserError(f"{agent} has no memories to explain a decision with. Only {' and '.join(EPISODIC_AGENTS)} do.")
+
+
 def demo(request: Request, stop: Stop) -> None:
-    """Play EVAL_EPISODES games. Videos are all that is written."""
+    """Play EVAL_EPISODES games. Videos and segments are all that is written."""
     with contextlib.ExitStack() as cleanup:
         checkpoint = open_source(request.load, cleanup)
         plan = new_plan(request, checkpoint)
@@ -47,6 +51,8 @@ def demo(request: Request, stop: Stop) -> None:
                 raise UserError("EVAL_EPISODES is 0, which leaves --demo nothing to play. Raise it.")
             plan.constants["EVAL_EPISODES"] = 10  # the run merely did not evaluate while it trained
         folder = _demo_folder(request, checkpoint.path)
+        if request.explain:
+            check_explainable(plan.agent)
         films = request.record or request.explain
         if films:
             check_writable(folder, "--outdir")
@@ -58,7 +64,13 @@ def demo(request: Request, stop: Stop) -> None:
             if request.record or watchers:
                 raise
             env, renders = plan.make_env(cleanup), False  # an explanation is worth having without the game's picture
-        agent = cleanup.enter_context(contextlib.closing(load_agent(plan, request.gpu, with_replay=request.explain)))
+        keeper = (
+            SegmentKeeper(Path(request.segments).expanduser(), plan.spec, plan.constants) if request.segments else None
+        )
+        watchers += [keeper] if keeper else []
+        agent: Any = cleanup.enter_context(
+            contextlib.closing(load_agent(plan, request.gpu, with_replay=request.explain))
+        )
         if request.record:
             watchers.append(Recorder(folder, plan.constants.RECORD_EPISODES))
         if request.explain:
@@ -70,6 +82,8 @@ def demo(request: Request, stop: Stop) -> None:
         for game in plan.make_evaluator(env, watchers).games(agent, checkpoint.content["step"], stop):
             rewards.append(game.reward)
             print(f"game {len(rewards)}: reward {game.reward} in {game.length} steps", flush=True)
+        if keeper:
+            print(keeper.write())
         if films:
             print(f"Videos: {folder}")
         if rewards:

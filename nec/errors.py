@@ -21,3 +21,7 @@ def unknown(kind: str, name: str, known: Iterable[str], hint: str = "") -> UserE
     if nearest:
         hint = "Did you mean " + " or ".join(by_lower_case[option] for option in nearest) + "?"
     return UserError(f"unknown {kind} {name!r}. " + (hint or f"Choose from: {', '.join(by_lower_case.values())}."))
+
+
+def missing_extra(user: str, extra: str, error: ImportError) -> UserError:
+    return UserError(f'{user} needs the {extra} extra ({error}). Install it in a clone with: pip install ".[{extra}]"')

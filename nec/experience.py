@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Dict, NamedTuple
+from typing import Any, Dict, NamedTuple, Sequence
 
 import numpy as np
 import xxhash
@@ -18,8 +18,10 @@ class Spec:
     frame_shape: tuple[int, ...]  # (features,), or (height, width, channels) for images
     dtype: str
     window: int
-    actions: int
+    actions: int  # how many there are or, if they are continuous, their dimensions
     one_hot: tuple[tuple[int, int], ...] = ()  # the (start, stop) spans of features that have no unit
+    continuous: bool = False
+    components: tuple[str, ...] = ()  # the names of the reward's parts, if they are asked for
 
     @property
     def is_image(self) -> bool:
@@ -36,11 +38,18 @@ class Spec:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Spec:
         spans = tuple((start, stop) for start, stop in fields["one_hot"])
-        return cls(**{**fields, "frame_shape": tuple(fields["frame_shape"]), "one_hot": spans})
+        tuples = {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
+        return cls(**{**fields, **tuples, "one_hot": spans})
 
     def describe(self) -> str:
         shape = "x".join(map(str, self.frame_shape))
-        return f"{shape} {'images' if self.is_image else 'features'} and {self.actions} actions"
+        actions = f"{self.actions} {'continuous ' * self.continuous}action{'s' * (self.actions != 1)}"
+        return f"{shape} {'images' if self.is_image else 'features'} and {actions}"
+
+    def as_vectors(self, actions: np.ndarray) -> np.ndarray:
+        """Actions as networks take them: one-hot if they are discrete."""
+        vectors = actions if self.continuous else actions[..., None] == np.arange(self.actions)
+        return vectors.astype(np.float32)
 
 
 class Decision(NamedTuple):
@@ -66,6 +75,13 @@ class Transition(NamedTuple):
     last: np.ndarray  # the game is over
     life_lost: np.ndarray
     extras: Arrays
+    components: np.ndarray | None = None  # of the reward, if the spec names any
+    envs: Sequence[int] | None = None  # each row's environment; None: all of them, in order
+    cut_off: bool = False  # the workers were stopped here, short of a whole rollout
+
+    @property
+    def env_numbers(self) -> Sequence[int]:
+        return range(len(self.reward)) if self.envs is None else self.envs
 
 
 def fingerprint(observation: np.ndarray) -> int:

@@ -17,12 +17,11 @@ import xxhash
 import nec
 from nec import run_folder
 from nec.agents import make_agent
-from nec.agents.episodic.footprint import footprint, reservations
 from nec.checkpoints import Checkpoints
-from nec.config.resolve import check_replay_size
 from nec.env.libraries import gym
 from nec.errors import UserError
 from nec.files import check_writable, write_json
+from nec.layout import Layout
 from nec.log import RunLogs, TfBoardLogger, dump_constants
 from nec.plan import Plan, new_plan, open_source, resumed_plan
 from nec.ram import check_ram
@@ -44,64 +43,49 @@ def train(request: Request, stop: Stop) -> Path:
         source = (
             plan.checkpoint if request.load else open_source(load, cleanup) if load and not plan.checkpoint else None
         )
+        resumed = plan.checkpoint if request.resume else None
         record = request.record or earlier.get("record", False)
         logdir = _logdir(request, folder, earlier)
         check_writable(logdir or LOGS, "--logdir")
-        check_replay_size(constants, plan.envs)
+        plan.needs.check_training(plan.envs, is_new=not resumed)
         if (request.record or request.eval_render) and not constants.EVAL_EPISODES:
             raise UserError("EVAL_EPISODES is 0, so there are no evaluation games to record or show. Raise it.")
-        loaded_entries = sum(plan.loaded_sizes) if request.load else 0
-        ram = footprint(plan.spec, constants, loaded_entries), reservations(plan.spec, constants)
+        ram = plan.needs.footprint(source.content["agent"] if source else None), plan.needs.reservations()
         check_ram(*ram)
         viewer = Viewer() if request.render or request.eval_render else None
-        envs = [plan.make_env(cleanup, render=request.render and number == 0) for number in range(plan.envs)]
         evaluation_env = plan.make_env(cleanup, render=record or request.eval_render)
+        layout = Layout(plan, request.cluster, request.render, cleanup)
         agent = cleanup.enter_context(contextlib.closing(make_agent(plan.spec, constants, plan.seed, request.gpu)))
         estimate = check_ram(*ram)  # now with the libraries' own share
         if source:
             agent.inherit(source.content["agent"])
+        experience = layout.connect(agent)
 
         cleanup.enter_context(stop.on_signals())
         if not request.resume:
             folder = _claim(folder, cleanup)
         assert folder is not None
         logdir = logdir or LOGS / run_folder.run_name(folder)
-        description = {
-            **_first_description(request, source.path if source else None),
-            **earlier,
-            **plan.describe(),
-            "record": record,
-            "logdir": os.path.relpath(logdir.resolve(), folder.resolve()),
-            "devices": agent.devices(),
-        }
-        description["board_owner"] = _board_owner(folder, logdir, description["created"])
-        dump_constants(constants, folder / "constants.json")
-        write_json(folder / "run.json", description)
+        first = _first_description(request, source.path if source else None)
+        description = {**first, **earlier, "record": record, "devices": agent.devices()}
+        logs = cleanup.enter_context(contextlib.closing(_open_folder(folder, logdir, plan, description)))
         _announce(plan, folder, logdir, estimate)
 
-        logs = cleanup.enter_context(
-            contextlib.closing(RunLogs(folder, TfBoardLogger(logdir, description["board_owner"])))
-        )
-        resumed = plan.checkpoint if request.resume else None
         watchers: list[Watcher] = [Recorder(folder, constants.RECORD_EPISODES, overwrite=True)] if record else []
         if viewer and request.eval_render:
             watchers.append(viewer)
         after_step: list[Callable[[Trainer], None]] = []
         if viewer and request.render:
-            after_step.append(lambda _: viewer.show(envs[0]))
+            after_step.append(lambda _: viewer.show(layout.local_envs[0]))
+        run = {**plan.describe(), "constants": constants}
         trainer = Trainer(
-            envs,
+            experience,
             agent,
             constants.FINAL_STEP,
-            plan.seed,
             evaluator=plan.make_evaluator(evaluation_env, watchers) if constants.EVAL_EPISODES else None,
             eval_interval=constants.EVAL_INTERVAL,
             logs=logs,
-            checkpoints=Checkpoints(
-                folder / "checkpoints",
-                {**plan.describe(), "constants": constants},
-                resumed.path if resumed else None,
-            ),
+            checkpoints=Checkpoints(folder / "checkpoints", run, resumed.path if resumed else None),
             checkpoint_interval=constants.CHECKPOINT_INTERVAL,
             after_step=after_step,
         )
@@ -116,6 +100,14 @@ def train(request: Request, stop: Stop) -> Path:
             logs.board.add_graph(agent.session.graph)
         _run(trainer, request, plan, folder, after_step, stop)
         return folder
+
+
+def _open_folder(folder: Path, logdir: Path, plan: Plan, description: State) -> RunLogs:
+    owner = _board_owner(folder, logdir, description["created"])
+    place = {"logdir": os.path.relpath(logdir.resolve(), folder.resolve()), "board_owner": owner}
+    dump_constants(plan.constants, folder / "constants.json")
+    write_json(folder / "run.json", {**description, **plan.describe(), **place})
+    return RunLogs(folder, TfBoardLogger(logdir, owner))
 
 
 def _find_plan(request: Request, cleanup: contextlib.ExitStack) -> tuple[Path | None, Plan, State]:
@@ -194,7 +186,7 @@ def _run(trainer: Trainer, request: Request, plan: Plan, folder: Path, after_ste
     if request.profile:
         from nec.profiler import Profiler
 
-        profiler = Profiler(trainer.agent.session, folder / "timeline.json", plan.constants, trainer)
+        profiler = Profiler(trainer.agent.session, folder / "timeline.json", plan.needs, trainer)
         after_step.append(profiler)
     stop.after(request.max_time)
     finished = trainer.start(stop)

@@ -65,6 +65,10 @@ class TfBoardLogger:
     def plot(self, name: str, value: float, step: int) -> None:
         self._write(step=step, summary={"value": [{"tag": name, "simple_value": value}]})
 
+    def add_image(self, name: str, encoded: bytes, step: int) -> None:
+        """`encoded` is the content of a PNG or GIF file."""
+        self._write(step=step, summary={"value": [{"tag": name, "image": {"encoded_image_string": encoded}}]})
+
     def add_graph(self, graph: Any) -> None:
         self._write(graph_def=graph.as_graph_def().SerializeToString())
 
@@ -102,7 +106,7 @@ class RunLogs:
     """The three JSON logs of a run's folder, each mirrored to TensorBoard."""
 
     def __init__(self, folder: str | Path, board: TfBoardLogger) -> None:
-        self.board = board
+        self.folder, self.board = Path(folder), board
         self._json = {name: JsonLogger(Path(folder) / f"{name}.json") for name in ("train", "evaluation", "metrics")}
 
     def game(self, step: int, episode: int, reward: float, details: Mapping[str, Any]) -> None:

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import contextlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Sequence
 
+from nec.agents import needs_of
+from nec.agents.needs import Needs
 from nec.checkpoint import Checkpoint
 from nec.checkpoints import checkpoint_files, open_latest
-from nec.config import Constants, Overrides, resolve_constants
+from nec.config import Constants, Kind, Overrides, resolve_constants
 from nec.config.files import read_constants
-from nec.config.rules import ADJUSTABLE, STRUCTURAL
+from nec.config.presets import SHARED
+from nec.config.rules import ADJUSTABLE, NOT_INHERITED, STRUCTURAL
+from nec.env.actions import actions_of
 from nec.env.atari import AtariEnv, parse_atari_id
 from nec.env.frames import is_image
-from nec.env.make import CannotRender, make_env
-from nec.env.wrapper import EnvWrapper, action_numbers
+from nec.env.make import make_env, name_of
+from nec.env.wrapper import EnvWrapper
 from nec.errors import UserError
 from nec.experience import Spec
 from nec.request import Request
@@ -43,15 +47,14 @@ class Plan:
 
     @property
     def env_name(self) -> str:
-        return self.env if isinstance(self.env, str) else getattr(self.env, "__name__", type(self.env).__name__)
+        return name_of(self.env)
+
+    @property
+    def needs(self) -> Needs:
+        return needs_of(self.spec, self.constants)
 
     def make_env(self, cleanup: contextlib.ExitStack, render: bool = False) -> EnvWrapper:
-        env = _wrapped(make_env(self.env, self.constants.STICKY_ACTIONS, render), self.constants)
-        cleanup.callback(env.close)
-        modes = getattr(env.env, "metadata", {}).get("render_modes") or ["rgb_array"]
-        if render and not ("rgb_array" in modes and getattr(env.env, "render_mode", None) == "rgb_array"):
-            raise CannotRender(self.env_name)
-        return env
+        return cleanup.enter_context(contextlib.closing(EnvWrapper.for_run(self.env, self.constants, render)))
 
     def make_evaluator(self, env: EnvWrapper, watchers: Sequence[Watcher]) -> Evaluator:
         constants = self.constants
@@ -77,16 +80,6 @@ class Plan:
             "reward_threshold": self.reward_threshold,
         }
 
-    @property
-    def loaded_sizes(self) -> list[int]:
-        """The entries in each of the checkpoint's memories."""
-        memories = self.checkpoint.content["agent"]["weights"]["memories"] if self.checkpoint else []
-        return [len(memory["values"]) for memory in memories]
-
-
-def _wrapped(env: Any, constants: Constants) -> EnvWrapper:
-    return EnvWrapper(env, constants.STATE_WINDOW, constants.IMAGE_SIZE, constants.LIFE_ENDS_RETURN)
-
 
 def open_source(name: Any, cleanup: contextlib.ExitStack) -> Checkpoint:
     """The checkpoint that --load names."""
@@ -102,11 +95,12 @@ def new_plan(request: Request, checkpoint: Checkpoint | None) -> Plan:
     if checkpoint and request.agent not in (None, saved["agent"]):
         raise UserError(f"{checkpoint.path} holds a {saved['agent']} agent, not {request.agent}. Leave out --agent.")
     env = request.env if request.env is not None else _saved_env(saved) if saved else DEFAULT_ENV
-    inherited = dict(saved.get("constants", {}))
+    inherited = {name: value for name, value in saved.get("constants", {}).items() if name not in NOT_INHERITED}
     if saved and env != saved["env"]:
         inherited.pop("STICKY_ACTIONS")  # another id has its own meaning
+        inherited.pop("ENV_KWARGS", None)
     agent = request.agent or saved.get("agent", "nec")
-    return _checked_plan(agent, env, request.seed or 0, request.envs or 1, request.overrides, inherited, checkpoint)
+    return _checked_plan(agent, env, request.seed or 0, request.envs, request.overrides, inherited, checkpoint)
 
 
 def resumed_plan(request: Request, folder: Path, cleanup: contextlib.ExitStack) -> Plan:
@@ -119,7 +113,7 @@ def resumed_plan(request: Request, folder: Path, cleanup: contextlib.ExitStack) 
         saved = checkpoint.content["run"]
     path = folder / "constants.json"
     written = read_constants(path) if path.exists() or not checkpoint else {}
-    original = saved.get("constants", written)
+    original = {**SHARED, **saved.get("constants", written)}
     for name in ("agent", "env", "seed", "envs"):
         given = getattr(request, name)
         if isinstance(given, (str, int)) and given != saved[name]:
@@ -146,30 +140,53 @@ def _checked_plan(
     agent: str,
     env: Any,
     seed: int,
-    envs: int,
+    envs: int | None,
     overrides: Overrides,
     inherited: State,
     checkpoint: Checkpoint | None,
 ) -> Plan:
-    with contextlib.closing(make_env(env)) as sample:
-        action_numbers(sample.action_space)
-        for_images = is_image(sample.observation_space)
-        if checkpoint and Spec.from_json(checkpoint.content["run"]["spec"]).is_image != for_images:
-            raise _mismatch(checkpoint, "images" if for_images else "vectors")
-        constants = resolve_constants(agent, for_images, overrides, inherited)
-        spec, protocol = _wrapped(sample, constants).spec, None
-        if isinstance(sample, AtariEnv):
-            atari_id = parse_atari_id(env) if isinstance(env, str) else None
-            if constants.STICKY_ACTIONS is None or atari_id is None:
-                constants["STICKY_ACTIONS"] = sample.sticky_actions
-            protocol = {**sample.protocol, "sticky_actions": constants.STICKY_ACTIONS}
-        elif constants.STICKY_ACTIONS:
-            raise UserError("STICKY_ACTIONS is for Atari games only. Use --set STICKY_ACTIONS=None.")
+    early = resolve_constants(agent, Kind(images=False), overrides, inherited)
+    with contextlib.closing(make_env(env, keywords=early.ENV_KWARGS)) as sample:
+        kind = Kind(early.PIXELS or is_image(sample.observation_space), actions_of(sample.action_space).continuous)
+        if checkpoint and Spec.from_json(checkpoint.content["run"]["spec"]).is_image != kind.images:
+            raise _mismatch(checkpoint, "images" if kind.images else "vectors")
+        constants = resolve_constants(agent, kind, overrides, inherited)
+        protocol = _atari_protocol(env, sample, constants)
         threshold = getattr(getattr(sample, "spec", None), "reward_threshold", None)
+    with contextlib.closing(EnvWrapper.for_run(env, constants)) as wrapped:
+        spec = wrapped.spec
+    envs = envs or max(constants.COL_WORKERS, constants.ENV_PROCESSES, 1)
     plan = Plan(agent, env, seed, envs, constants, spec, protocol, threshold and float(threshold), checkpoint)
+    plan.needs.check()
+    _check_loop(constants, envs)
     if checkpoint:
         _check_fit(plan, checkpoint)
     return plan
+
+
+def _atari_protocol(env: Any, sample: Any, constants: Constants) -> State | None:
+    """Also settles STICKY_ACTIONS."""
+    if not isinstance(sample, AtariEnv):
+        if constants.STICKY_ACTIONS:
+            raise UserError("STICKY_ACTIONS is for Atari games only. Use --set STICKY_ACTIONS=None.")
+        return None
+    if constants.ACTION_REPEAT > 1:
+        raise UserError("an Atari game already holds each action for 4 frames. Use --set ACTION_REPEAT=1.")
+    if constants.STICKY_ACTIONS is None or not (isinstance(env, str) and parse_atari_id(env)):
+        constants["STICKY_ACTIONS"] = sample.sticky_actions
+    return {**sample.protocol, "sticky_actions": constants.STICKY_ACTIONS}
+
+
+def _check_loop(constants: Constants, envs: int) -> None:
+    for name in {*constants.INFO_KEYWORDS} & {"reward", "step", "episode", "length"}:
+        raise UserError(f"INFO_KEYWORDS has {name!r}, which train.json already uses. Give that field another name.")
+    if constants.COL_WORKERS and constants.ENV_PROCESSES:
+        raise UserError("--col-workers and ENV_PROCESSES both spread the environments. Choose one.")
+    workers = constants.COL_WORKERS or constants.ENV_PROCESSES
+    if workers > envs:
+        raise UserError(f"{workers} workers cannot share {envs} environments. Use --envs {workers} or more.")
+    if constants.get("GRAD_WORKERS", 0) > constants.BATCH_SIZE:
+        raise UserError(f"{constants.GRAD_WORKERS} gradient workers cannot share a batch. Raise BATCH_SIZE.")
 
 
 def _mismatch(checkpoint: Checkpoint, found: str) -> UserError:
@@ -183,14 +200,11 @@ def _mismatch(checkpoint: Checkpoint, found: str) -> UserError:
 def _check_fit(plan: Plan, checkpoint: Checkpoint) -> None:
     saved = checkpoint.content["run"]
     for name in STRUCTURAL:
-        if plan.constants[name] != saved["constants"][name]:
+        if plan.constants.get(name) != saved["constants"].get(name):
             raise UserError(
                 f"{checkpoint.path} was trained with {name} = {saved['constants'][name]!r}, "
                 f"so it cannot be loaded with {plan.constants[name]!r}. Leave {name} as it was."
             )
-    if plan.spec != Spec.from_json(saved["spec"]):
+    if plan.spec != replace(Spec.from_json(saved["spec"]), components=plan.spec.components):
         raise _mismatch(checkpoint, plan.spec.describe())
-    if max(plan.loaded_sizes) > plan.constants.DND_CAPACITY:
-        raise UserError(
-            f"{checkpoint.path} has a memory of {max(plan.loaded_sizes):,} entries. Raise DND_CAPACITY to that."
-        )
+    plan.needs.check_saved(saved, checkpoint.content["agent"])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from pathlib import Path
 
-from nec.config import Constants
+from nec.agents.needs import Needs
 from nec.files import replacing
 from nec.graph.session import Session
 from nec.graph.timeline import chrome_trace, seconds_by_part
@@ -18,12 +18,12 @@ MOST_TRACED_STEPS = 256  # a timeline grows by up to a megabyte a step
 class Profiler:
     """Called after every step. Tracing slows the graph, so stages are timed on the other steps."""
 
-    def __init__(self, session: Session, path: Path, constants: Constants, trainer: Trainer) -> None:
+    def __init__(self, session: Session, path: Path, needs: Needs, trainer: Trainer) -> None:
         self._session, self._path = session, path
-        self._length = max(min(TRACED_UPDATES * constants.UPDATE_INTERVAL, MOST_TRACED_STEPS), 2 * len(trainer.envs))
-        # Once returns are flowing into the replay or, in a shorter run, just before its end.
-        learning = max(constants.LEARNING_START_STEP, 2 * len(trainer.envs) * (constants.N_STEP or 100))
-        self._start = min(learning, constants.FINAL_STEP - self._length - len(trainer.envs))
+        learning, interval = needs.learning_steps(trainer.env_count)
+        self._length = max(min(TRACED_UPDATES * interval, MOST_TRACED_STEPS), 2 * trainer.env_count)
+        # In a run that is too short to start learning, just before its end.
+        self._start = min(learning, trainer.final_step - self._length - trainer.env_count)
         self._began = copy.deepcopy(trainer.counters)
         self._before: Counters | None = None
         self._after: Counters | None = None

@@ -11,7 +11,7 @@ from typing import Iterator
 
 
 @contextlib.contextmanager
-def silenced() -> Iterator[None]:
+def silenced(output_too: bool = False) -> Iterator[None]:
     """Drop warnings and standard error, including what C++ code writes straight to it."""
     sys.stderr.flush()
     saved = os.dup(2)
@@ -19,7 +19,8 @@ def silenced() -> Iterator[None]:
         with open(os.devnull, "w") as null, contextlib.redirect_stderr(io.StringIO()), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             os.dup2(null.fileno(), 2)
-            yield
+            with contextlib.redirect_stdout(io.StringIO()) if output_too else contextlib.nullcontext():
+                yield
     finally:
         os.dup2(saved, 2)
         os.close(saved)

@@ -18,7 +18,7 @@ from nec.files import check_writable
 RESULTS, LOGS = Path("results"), Path("logs")
 RUN_FORMAT = 1
 _LOCK = ".lock"
-_RUN_FILES = re.compile(r"(constants|train|evaluation|metrics|timeline)\.json|checkpoints|\d+_\d+\.mp4")
+_RUN_FILES = re.compile(r"(constants|train|evaluation|metrics|timeline)\.json|checkpoints|open_loop|\d+_\d+\.mp4")
 
 
 def under(root: Path, name: str | os.PathLike) -> Path:

@@ -17,6 +17,9 @@ class Stream(enum.IntEnum):
     TRAINING_GAME = 3
     EVALUATION_ACTING = 4
     EVALUATION_GAME = 5
+    WORKER = 6
+    PRETRAINING = 7
+    REPORT = 8
 
 
 def derive_seed(seed: int, stream: Stream, *position: int) -> int:

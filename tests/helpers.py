@@ -12,12 +12,20 @@ import numpy as np
 import nec
 from nec.checkpoints import open_latest
 from nec.cli import main
+from nec.config import Overrides
+from nec.config.resolve import names_of
+from nec.config.rules import checked
 from nec.files import replacing
 from nec.graph.devices import CPU
+from nec.graph.noise import Noise
+from nec.graph.optimizer import GRADIENT_FLOOR
+from nec.graph.parameters import Parameters
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf
 from nec.memory.dnd import DND, Entries, MemorySettings, RowStep
 from nec.memory.kernel import answer
+from nec.plan import new_plan
+from nec.request import Request
 from nec.state import Blocks
 
 ROOT = Path(__file__).parent.parent
@@ -105,6 +113,98 @@ def board_scalars(folder, tag):
 
 def make_agent(env, agent="nec", preset=None, seed=0, **constants):
     return nec.make_agent(env.spec, nec.default_constants(env.spec, agent, preset, **constants), seed, gpu=-1)
+
+
+_CONVS = {"CONVS": [(4, 8, 4)]}
+_DREAMER = {
+    **{"DYN_DETER": 16, "DYN_HIDDEN": 16, "DYN_STOCH": 4, "FCS": [16], "CNN_DEPTH": 2},
+    **{"SEQUENCE_LENGTH": 3, "IMAG_HORIZON": 2, "BATCH_SIZE": 8, "PRETRAIN": 3},
+}
+# Constants under which each agent builds at once and learns early, and what they add on images
+TINY = {
+    "ppo": ({"FCS": [16], "ROLLOUT_STEPS": 70, "BATCH_SIZE": 32, "PPO_EPOCH": 2}, _CONVS),
+    "sac": ({"FCS": [16], "BATCH_SIZE": 8, "UPDATE_INTERVAL": 4}, _CONVS),
+    "recurrent-sac": ({"FCS": [16], "BATCH_SIZE": 4, "RECURRENT_SIZE": 4, "SEGMENT_LEN": 4}, _CONVS),
+    "dreamer": (_DREAMER, {}),
+    "dreamer-v2": ({**_DREAMER, "DYN_DISCRETE": 4}, {}),
+}
+
+
+def tiny(agent, on_images=False, **constants):
+    """Those of `constants` that the agent has, over its smallest ones."""
+    always, for_images = TINY.get(agent, ({}, {}))
+    own = {name: value for name, value in constants.items() if name in names_of(agent)}
+    return {**always, **(for_images if on_images else {}), **own}
+
+
+def played(env, agent, steps, envs=1, **constants):
+    """A tiny agent that has seen `steps` steps of a toy environment. It learns only if told when to start."""
+    name, options = env if isinstance(env, tuple) else (env, {})
+    assert set(constants) <= names_of(agent)
+    waiting = {"LEARNING_START_STEP": 10**6, "ROLLOUT_STEPS": 10**6, "NORMALIZE_OBSERVATIONS": False}
+    values = {**tiny(agent, "Dot" in name, **waiting), "ENV_KWARGS": options, **constants}
+    plan = new_plan(Request(name, agent, envs=envs, overrides=Overrides(None, checked(values, "test"))), None)
+    built = nec.make_agent(plan.spec, plan.constants, gpu=-1)
+    trainer = nec.Trainer([plan.make_env(contextlib.ExitStack()) for _ in range(envs)], built, steps)
+    while trainer.counters.step < steps:
+        trainer.step()
+    return built
+
+
+def decision_numbers(agent, observations):
+    """All that an agent works out on its way to acting."""
+    count = len(observations)
+    carry, rng = agent.initial_carry(count), np.random.default_rng(0)
+    decision = agent.act(observations, np.ones(count, bool), carry, 0, rng, training=False)
+    if "q" in decision.extras:
+        return decision.extras["q"]
+    return np.column_stack(
+        [decision.actions, decision.carry["state"], decision.extras.get("log_prob", np.zeros(count))]
+    )
+
+
+def networks(agent):
+    return agent.get_weights()["networks"]
+
+
+def set_networks(agent, change):
+    """`change(name, value)` gives each weight's new value, or None to leave it."""
+    weights = agent.get_weights()
+    for name, value in weights["networks"].items():
+        new = change(name, value)
+        value[...] = value if new is None else new
+    agent.set_weights(weights)
+
+
+def constant_outputs(agent, biases):
+    """Make each named network give its bias, whatever its input."""
+    values = {
+        f"{name}/output/{part}": each for name, bias in biases.items() for part, each in (("kernel", 0), ("bias", bias))
+    }
+    assert set(values) <= set(networks(agent))
+    set_networks(agent, lambda name, _: values.get(name))
+
+
+def differentiate(agent, batch):
+    """Each weight's gradient, and the outputs. The noise is the same every time."""
+    vector, outputs = agent.descent.gradient(agent.completed(batch, np.random.default_rng(0)))
+    weights = [each for objective in agent.descent.objectives for each in objective.variables]
+    pieces = np.split(vector - np.float32(GRADIENT_FLOOR), np.cumsum([each.shape.num_elements() for each in weights]))
+    return {each.op.name: piece for each, piece in zip(weights, pieces)}, outputs
+
+
+def moved(before, after):
+    """The first part of the name of each weight that differs."""
+    return {name.split("/")[0] for name in before if (before[name] != after[name]).any()}
+
+
+def evaluate(build):
+    """The values of the tensors that `build(parameters, noise)` makes."""
+    with tf.Graph().as_default(), tf.Session() as session:
+        parameters = Parameters(np.random.default_rng(0), "glorot")
+        tensors = build(parameters, Noise(tf.constant(0, tf.int64)))
+        session.run([tf.assign(parameters.variables[name], value) for name, value in parameters.first_values.items()])
+        return session.run(tensors)
 
 
 class Memory:

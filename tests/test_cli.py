@@ -8,6 +8,7 @@ import pytest
 from nec import ram
 from tests.helpers import ROOT, TOY, run_python, snapshot, train
 
+PARTS = "--agent recurrent-sac --env nec/PendulumParts-v1 --set REWARD_FIELD=parts"
 MISTAKES = [
     ("--env Cartpole-v1", "Did you mean CartPole-v1"),
     ("--env Pongg", "Did you mean Pong"),
@@ -43,6 +44,28 @@ MISTAKES = [
     ("--record --set EVAL_EPISODES=0", "EVAL_EPISODES is 0"),
     (f"--record --env {TOY}Counter-v0", "rgb_array"),
     ("--outdir /dev/null/run", "cannot write"),
+    ("--agent ppo --set DND_P=3", "constant of nec, mfec, not of ppo"),
+    ("--set CLIP_PARAM=0.1", "constant of ppo, not of nec"),
+    ("--agent ppo --set CLIP_PARAM=linear(1,0)", "or a schedule"),
+    ("--agent ppo --set BATCH_SIZE=5000", "raise ROLLOUT_STEPS"),
+    ("--agent sac --preset myo-walk", "--agent recurrent-sac"),
+    ("--agent sac --env Pong --set ACTION_REPEAT=2", "already holds each action"),
+    ("--agent dreamer --set GRAD_HEADS=[image]", "'observation', 'reward' and 'discount'"),
+    ("--agent dreamer --set KL_BALANCE=linear(0,2,10)", "from 0 to 1"),
+    ("--agent dreamer --set ACTOR_DISTRIBUTION=bernoulli", "'tanh_normal' or 'truncated_normal'"),
+    ("--agent recurrent-sac --set REWARD_FIELD=parts", "info has no field 'parts'"),
+    ("--agent recurrent-sac --set Q_WEIGHTS=[1,2]", "the reward is 1 component"),
+    (f"{PARTS} --set Q_WEIGHTS=[1,2]", "2 weights, but info['parts'] has 3 components"),
+    (f"{PARTS} --set Q_WEIGHTS={{'tilt':1}}", "names 'tilt', but the components of info['parts'] are angle, speed"),
+    (f"{PARTS} --set SEGMENT_FILE=missing.npz", "cannot be read as segments"),
+    ("--set ENV_KWARGS={'gravity':1}", "'gravity', which CartPole-v1 does not take"),
+    ("--set INFO_KEYWORDS=reward", "train.json already uses"),
+    (f"--set PIXELS=True --env {TOY}Counter-v0", "rgb_array"),
+    ("--grad-workers 2", "copy of the memories"),
+    ("--col-workers 2 --set COL_COMMUNICATION=asynchronous", "copy of the memories"),
+    ("--col-workers 3 --envs 2", "--envs 3"),
+    ("--cluster 127.0.0.1:6379", "--col-workers"),
+    ("--segments games.npz", "--demo"),
     ("--env Pong --steps 1e9 --set REPLAY_BUFFER_SIZE=1e9", "Lower REPLAY_BUFFER_SIZE"),
     ("--steps 1e12 --set DND_CAPACITY=1e9 --set DND_KEY_SIZE=1024", "Lower DND_CAPACITY"),
 ]

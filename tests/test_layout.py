@@ -9,13 +9,15 @@ LAYERS = [
     ["cli", "__main__", "api"],
     ["study"],
     ["experiment", "demo"],
-    ["plan", "profiler", "explain"],
+    ["layout"],
+    ["distributed"],
+    ["plan", "profiler", "explain", "workers"],
     ["agents"],
     ["memory"],
     ["trainer"],
     ["env", "graph", "config", "request"],
     ["replay", "explorer", "preprocessing", "averages", "log", "checkpoints", "checkpoint", "run_folder", "ram"],
-    ["agent", "experience", "state", "seeds", "stopping", "files", "quiet", "errors", "__init__"],
+    ["agent", "experience", "schedule", "state", "seeds", "stopping", "files", "quiet", "errors", "__init__"],
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 SOURCES = sorted((ROOT / "nec").rglob("*.py"))
@@ -50,4 +52,11 @@ def test_one_module_imports_each_library():
     assert importers("tensorflow.") == {"graph/tensorflow.py"}
     assert importers("gym.", "gymnasium.", "ale_py.") == {"env/libraries.py"}
     assert importers("faiss.") == {"memory/index.py"}
+    assert importers("ray.") == {"distributed/cluster.py"}
     assert not any(path.startswith(("trainer/", "env/")) for path in importers("nec.graph."))
+
+
+@pytest.mark.parametrize("family", ["episodic", "ppo", "sac", "dreamer"])
+def test_no_agent_imports_another(family):
+    users = [path for path in importers(f"nec.agents.{family}.") if path.startswith(("agents/", "trainer/"))]
+    assert [path for path in users if not path.startswith(f"agents/{family}/")] == []

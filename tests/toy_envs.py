@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 import numpy as np
 
@@ -111,6 +112,40 @@ class Noisy(Counter):
         return (observation + noise, noise * action, *rest)
 
 
+class Echo(gym.Env):
+    """Shows its last action and pays for it. `ending` says how its `length` steps end, and each takes `wait` seconds."""
+
+    def __init__(self, length=6, ending="truncated", low=-1.0, high=1.0, size=1, wait=0):
+        self.observation_space = spaces.Box(-np.inf, np.inf, (size,))
+        self.action_space = spaces.Box(low, high, (size,))
+        self.length, self.ending, self.wait = length, ending, wait
+
+    def reset(self, *, seed=None, options=None):
+        self.time = 0
+        return np.zeros(self.action_space.shape, np.float32), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        time.sleep(self.wait)
+        self.time += 1
+        over = self.time == self.length
+        info = {"time": np.int64(self.time), "parts": [action[0], 1.0], "action": action}
+        return action, action.sum(), over and self.ending == "terminated", over and self.ending == "truncated", info
+
+
+class Aim(Cue):
+    """One step: pays for an action near 11 or 13, as the observation says."""
+
+    def __init__(self):
+        super().__init__("discrete")
+        self.action_space = spaces.Box(10, 14, (1,))
+
+    def step(self, action):
+        return self.show(self.cue, self.np_random), 1 - abs(action[0] - 11 - 2 * self.cue), True, False, {}
+
+
+gym.register("Echo-v0", Echo)
+gym.register("Aim-v0", Aim)
 gym.register("Counter-v0", Counter)
 gym.register("Endless-v0", Counter, kwargs={"length": -1})
 gym.register("Global-v0", Noisy)

@@ -1,17 +1,39 @@
-"""The agents, by name."""
+"""The agents, by name. Each is imported when it is asked for."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import importlib
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from nec.agents.episodic.agent import EpisodicAgent
+    from nec.agent import Agent
+    from nec.agents.needs import Needs
     from nec.config import Constants
     from nec.experience import Spec
 
+_EPISODIC = ("episodic.agent.EpisodicAgent", "episodic.needs.EpisodicNeeds")
+_DREAMER = ("dreamer.agent.Dreamer", "dreamer.needs.DreamerNeeds")
+_CLASSES = {
+    "nec": _EPISODIC,
+    "mfec": _EPISODIC,
+    "ppo": ("ppo.agent.Ppo", "ppo.needs.PpoNeeds"),
+    "sac": ("sac.agent.Sac", "sac.needs.SacNeeds"),
+    "recurrent-sac": ("sac.recurrent_agent.RecurrentSac", "sac.needs.RecurrentSacNeeds"),
+    "dreamer": _DREAMER,
+    "dreamer-v2": _DREAMER,
+}
 
-def make_agent(spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None) -> EpisodicAgent:
-    """NEC and MFEC are one implementation under two sets of constants. This call imports TensorFlow."""
-    from nec.agents.episodic.agent import EpisodicAgent
 
-    return EpisodicAgent(spec, constants, seed, gpu)
+def _imported(path: str) -> Any:
+    module, _, name = path.rpartition(".")
+    return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+
+
+def needs_of(spec: Spec, constants: Constants) -> Needs:
+    return _imported(_CLASSES[constants.agent][1])(spec, constants)
+
+
+def make_agent(spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None) -> Agent:
+    """The agent that the constants are for. This call imports TensorFlow."""
+    needs_of(spec, constants).check()
+    return _imported(_CLASSES[constants.agent][0])(spec, constants, seed, gpu)

@@ -1,93 +1,70 @@
-"""Named sets of constants. Each replaces values of box_constants.py or atari_constants.py."""
+"""Which constants each agent has, with their defaults and presets."""
 
 from __future__ import annotations
 
-from typing import Any
+import types
+from typing import Any, NamedTuple
 
-from nec.errors import unknown
+from nec.config.defaults import dreamer, episodic, gradient, ppo, recurrent_sac, sac, shared
+from nec.errors import UserError, unknown
 
-AGENTS = ("nec", "mfec")
-
-_NO_ADDITIONS = {
-    "REFRESH_RATE": 0,
-    "EXPLORATION_HOLD": 1,
-    "SEEK_NOVELTY": False,
-    "LEAVE_ONE_OUT": False,
-    "STANDARDIZE_STEPS": 1000,
-    "STANDARDIZE_PIXELS": False,
-    "IMAGE_SHRINK": 1,
-    "LIFE_PENALTY": 0,
+_FILES = {
+    "nec": [],
+    "mfec": [],
+    "ppo": [gradient, ppo],
+    "sac": [gradient, sac],
+    "recurrent-sac": [gradient, sac, recurrent_sac],
+    "dreamer": [gradient, dreamer],
+    "dreamer-v2": [gradient, dreamer],
 }
+_VARIANTS: dict[str, dict[str, Any]] = {"mfec": episodic.mfec, "dreamer-v2": dreamer.version_2}
+AGENTS = tuple(_FILES)
+EPISODIC_AGENTS = ("nec", "mfec")
+PRESETS = {"paper": AGENTS, "myo-walk": ("recurrent-sac",)}
 
-# Pritzel et al. 2017. docs/algorithm.md says which of these the paper gives and where the rest come from.
-_PAPER = {
-    **_NO_ADDITIONS,
-    "GAMMA": 0.99,
-    "N_STEP": 100,
-    "EXPLORATION_TYPE": "linear",
-    "EXPLORATION_EPSILON": 0.001,
-    "EXPLORATION_START_STEP": 5000,
-    "EXPLORATION_DURATION": 20_000,
-    "KEY_PROJECTION": None,
-    "KEY_NETWORK": True,
-    "REPLAY_BUFFER_SIZE": 100_000,
-    "BATCH_SIZE": 32,
-    "LEARNING_START_STEP": 50_000,
-    "UPDATE_INTERVAL": 4,
-    "LR": 7.9e-6,
-    "OPTIMIZER": "rmsprop",
-    "MOMENTUM": 0,
-    "EPSILON": 0.01,
-    "GRAD_CLIPPING": None,
-    "DND_CAPACITY": 500_000,
-    "DND_P": 50,
-    "DND_KEY_SIZE": 128,
-    "DND_KERNEL": "inverse",
-    "DND_DELTA": 0.001,
-    "DND_OWN_VALUE": False,
-    "DND_REVISIT": "blend",
-    "DND_ALPHA": 0.1,
-    "DND_LR": 7.9e-6,
-    "DND_RECALL": 0.93,  # 50 neighbours lie in many cells, and each hundredth beyond this costs a tenth more time
-}
-_PAPER_IMAGES = {
-    "CONVS": [(32, 8, 4), (64, 4, 2), (64, 3, 1)],
-    "FCS": [],
-    "STATE_WINDOW": 4,
-    "IMAGE_SIZE": 84,
-}
 
-# Blundell et al. 2016
-_MFEC = {
-    **_NO_ADDITIONS,
-    "STATE_WINDOW": 1,
-    "GAMMA": 1,
-    "N_STEP": None,
-    "EXPLORATION_TYPE": "constant",
-    "EXPLORATION_EPSILON": 0.005,
-    "KEY_PROJECTION": "gaussian",
-    "KEY_NETWORK": False,
-    "DND_P": 11,
-    "DND_KEY_SIZE": 64,
-    "DND_KERNEL": "mean",
-    "DND_OWN_VALUE": True,
-    "DND_REVISIT": "max",
-    "DND_LR": 0,
-}
+class Kind(NamedTuple):
+    """All that defaults may depend on."""
+
+    images: bool
+    continuous: bool = False
+
+
+def constants_in(module: types.ModuleType) -> dict[str, Any]:
+    return {name: value for name, value in vars(module).items() if name.isupper()}
+
+
+SHARED = constants_in(shared)
 
 
 def check_names(agent: str, preset: str | None) -> None:
     if agent not in AGENTS:
         raise unknown("agent", agent, AGENTS)
-    if preset not in (None, "paper"):
-        raise unknown("preset", preset, ["paper"])
+    if preset is not None and preset not in PRESETS:
+        raise unknown("preset", preset, PRESETS)
 
 
-def agent_constants(agent: str) -> dict[str, Any]:
-    return _MFEC if agent == "mfec" else {}
+def agent_constants(agent: str, for_images: bool) -> dict[str, Any]:
+    """What an agent adds to the constants file, or changes in it."""
+    values = {}
+    for module in _FILES[agent]:
+        values.update(constants_in(module))
+    for module in _FILES[agent] if for_images else ():
+        values.update(module.for_images)
+    return {**values, **_VARIANTS.get(agent, {})}
 
 
-def preset_constants(agent: str, preset: str | None, for_images: bool) -> dict[str, Any]:
+def preset_constants(agent: str, preset: str | None, kind: Kind) -> dict[str, Any]:
     if preset is None:
         return {}
-    return _MFEC if agent == "mfec" else {**_PAPER, **(_PAPER_IMAGES if for_images else {})}
+    if agent not in PRESETS[preset]:
+        raise UserError(f"the preset {preset} is not for {agent}. Use --agent {' or '.join(PRESETS[preset])}.")
+    if preset == "myo-walk":
+        return recurrent_sac.myo_walk
+    if agent == "mfec":
+        return episodic.mfec
+    if dreamer in _FILES[agent]:
+        published = dreamer.paper if agent == "dreamer" else dreamer.paper_2
+        return {**published, **({} if kind.continuous else dreamer.paper_for_discrete)}
+    module = [episodic, *_FILES[agent]][-1]
+    return {**module.paper, **(getattr(module, "paper_for_images", {}) if kind.images else {})}

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any, NamedTuple
+import json
+from typing import Any, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
+from nec.config import Constants
+from nec.env.actions import actions_of
 from nec.env.frames import FrameStack
-from nec.env.libraries import gym
 from nec.env.make import make_env
-from nec.errors import RunError, UserError
+from nec.env.protocol import COMPONENTS, attribute, make_task
+from nec.errors import RunError
 from nec.experience import Spec, fingerprint
 from nec.quiet import silenced
 from nec.seeds import seed_globals
@@ -28,41 +31,85 @@ class Outcome(NamedTuple):
     life_lost: bool
 
 
-def action_numbers(space: Any) -> range:
-    """The environment's own number for each of the agent's actions."""
-    if isinstance(space, gym.spaces.Discrete):
-        return range(int(space.start), int(space.start + space.n))
-    if isinstance(space, gym.spaces.Box):
-        raise UserError(
-            "this environment's actions are continuous, and episodic control keeps one memory per discrete "
-            "action. Such tasks are for --agent sac, which this version does not have yet; "
-            "until then, wrap the environment to offer a Discrete set of actions."
-        )
-    raise UserError(f"the action space {space} is not supported. Wrap the environment to make it Discrete.")
+class Game(NamedTuple):
+    reward: float
+    length: int
+    info: Mapping[str, Any]  # the chosen fields of its last step
+
+
+class GameRecord:
+    """All that is needed to play a game again up to its present step."""
+
+    def __init__(self, seed: int, observation: np.ndarray) -> None:
+        self.seed, self.observation, self.score = seed, observation, 0.0
+        self.actions: list[Any] = []
+
+    def add(self, action: Any, outcome: Outcome) -> None:
+        self.actions.append(action)
+        self.observation = outcome.observation
+        self.score += outcome.reward
+
+    def get_state(self) -> State:
+        actions = np.array(self.actions)
+        return {
+            "seed": self.seed,
+            "actions": actions if actions.ndim > 1 else actions.astype(np.int32),
+            "score": self.score,
+            "fingerprint": fingerprint(self.observation),
+        }
 
 
 class EnvWrapper:
-    """Gives stacked frames, counts actions from 0, keeps the game's raw score, and can replay a game.
+    """Gives stacked frames, keeps the game's raw score, and can replay a game.
 
-    `env` is a Gym environment or an id. `life_ends_return` makes a lost Atari life `terminal`.
+    `env` is a Gym environment or an id. `life_ends_return` makes a lost Atari life `terminal`. Discrete actions
+    count from 0, and continuous ones lie from -1 to 1.
     """
 
-    def __init__(self, env: Any, window: int = 1, image_size: int = 84, life_ends_return: bool = False) -> None:
+    def __init__(
+        self,
+        env: Any,
+        window: int = 1,
+        image_size: int = 84,
+        life_ends_return: bool = False,
+        info_keywords: Sequence[str] = (),
+    ) -> None:
         self.env = make_env(env) if isinstance(env, str) else env
-        self._life_ends_return = life_ends_return
-        self._action_numbers = action_numbers(self.env.action_space)
+        self._life_ends_return, self._info_keywords = life_ends_return, info_keywords
+        self._to_own = actions = actions_of(self.env.action_space)
         self._stack = FrameStack(self.env.observation_space, window, image_size)
-        frames = self._stack.to_frame
-        self.spec = Spec(frames.shape, frames.dtype, window, len(self._action_numbers), frames.one_hot)
-        self.score = 0.0
-        self._seed = 0
+        frames, components = self._stack.to_frame, attribute(self.env, "component_names") or ()
+        self.spec = Spec(
+            frames.shape, frames.dtype, window, actions.size, frames.one_hot, actions.continuous, components
+        )
+        self._game = GameRecord(0, np.zeros(0))
+        self._info: Mapping[str, Any] = {}
         self._has_rendered = False
-        self._actions: list[int] = []
+
+    @classmethod
+    def for_run(cls, source: Any, constants: Constants, render: bool = False) -> EnvWrapper:
+        env = make_task(source, constants, render)
+        return cls(
+            env, constants.STATE_WINDOW, constants.IMAGE_SIZE, constants.LIFE_ENDS_RETURN, constants.INFO_KEYWORDS
+        )
+
+    @property
+    def observation(self) -> np.ndarray:
+        return self._game.observation
+
+    @property
+    def score(self) -> float:
+        return self._game.score
 
     @property
     def steps(self) -> int:
         """The length of the current game so far."""
-        return len(self._actions)
+        return len(self._game.actions)
+
+    @property
+    def components(self) -> np.ndarray | None:
+        """Those of the latest reward."""
+        return self._info[COMPONENTS] if self.spec.components else None
 
     @property
     def time_limit(self) -> int | None:
@@ -70,36 +117,42 @@ class EnvWrapper:
 
     @property
     def action_names(self) -> list[str]:
-        return getattr(self.env, "action_names", None) or [f"action {number}" for number in self._action_numbers]
+        return attribute(self.env, "action_names") or self._to_own.names
 
     @property
     def fps(self) -> float:
         return getattr(self.env, "metadata", {}).get("render_fps") or DEFAULT_FPS
 
     def reset(self, seed: int) -> np.ndarray:
-        self._seed, self._actions, self.score = seed, [], 0.0
         seed_globals(seed)
         try:
             observation, _ = self.env.reset(seed=seed)
-            self.observation = self._stack.start(observation)
+            self._game = GameRecord(seed, self._stack.start(observation))
         except Exception as error:
             raise RunError(f"the environment's reset() failed: {error!r}") from error
         return self.observation
 
-    def step(self, action: int) -> Outcome:
+    def step(self, action: Any) -> Outcome:
         try:
-            observation, reward, terminated, truncated, info = self.env.step(self._action_numbers[action])
-            self.observation = self._stack.push(observation)
+            observation, reward, terminated, truncated, info = self.env.step(self._to_own(action))
+            observation = self._stack.push(observation)
             reward = float(np.asarray(reward).item())
             if not abs(reward) <= MAX_REWARD:
                 raise ValueError(f"the reward is {reward}; it must be finite and at most {MAX_REWARD:g} in size")
         except Exception as error:
             raise RunError(f"the environment's step() failed: {error!r}") from error
-        self._actions.append(int(action))
-        self.score += reward
-        life_lost = isinstance(info, dict) and bool(info.get("life_lost"))
+        self._info = info if isinstance(info, dict) else {}
+        life_lost = bool(self._info.get("life_lost"))
         terminal = bool(terminated) or (self._life_ends_return and life_lost)
-        return Outcome(self.observation, reward, terminal, bool(terminated or truncated), life_lost)
+        outcome = Outcome(observation, reward, terminal, bool(terminated or truncated), life_lost)
+        self._game.add(np.array(action).tolist(), outcome)
+        return outcome
+
+    def game(self) -> Game:
+        """The current game so far. A chosen field that its latest `info` lacks is None."""
+        fields = {name: self._info.get(name) for name in self._info_keywords}
+        text = json.dumps(fields, skipkeys=True, default=lambda value: getattr(value, "tolist", value.__str__)())
+        return Game(self.score, self.steps, json.loads(text, parse_constant=lambda _: None))
 
     def render(self) -> np.ndarray:
         """The current scene as an RGB image."""
@@ -114,17 +167,12 @@ class EnvWrapper:
         return np.ascontiguousarray(image[..., :3], np.uint8)
 
     def get_state(self) -> State:
-        return {
-            "seed": self._seed,
-            "actions": np.array(self._actions, np.int32),
-            "score": self.score,
-            "fingerprint": fingerprint(self.observation),
-        }
+        return self._game.get_state()
 
     def set_state(self, state: State) -> bool:
         """Replay the saved game. False if it went another way: the caller must then start a new one."""
         self.reset(state["seed"])
-        if any(self.step(action).last for action in state["actions"]):
+        if any(self.step(action).last for action in state["actions"].tolist()):
             return False
         return (fingerprint(self.observation), self.score) == (state["fingerprint"], state["score"])
 

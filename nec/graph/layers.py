@@ -30,22 +30,28 @@ def convolution(
 ) -> tf.Tensor:
     with tf.name_scope(name):
         kernel, bias = _parameters((size, size, int(inputs.shape[3]), filters), gain, rng)
-        return tf.nn.bias_add(_convolve(inputs, kernel.value(), stride), bias)
+        return tf.nn.bias_add(convolve(inputs, kernel.value(), stride), bias)
 
 
 def convolution_of_frames(
     name: str, frames: tf.Tensor, filters: int, size: int, stride: int, gain: float, rng: np.random.Generator
 ) -> tf.Tensor:
     """`convolution` on [batch, window, side, side, channels], with every frame's channels side by side."""
+    _, window, _, _, channels = frames.shape.as_list()
+    with tf.name_scope(name):
+        kernel, bias = _parameters((size, size, window * channels, filters), gain, rng)
+        return tf.nn.bias_add(convolve_frames(frames, kernel.value(), stride), bias)
+
+
+def convolve_frames(frames: tf.Tensor, kernel: tf.Tensor, stride: int) -> tf.Tensor:
     _, window, side, _, channels = frames.shape.as_list()
+    size, _, _, filters = kernel.shape.as_list()
     # A kernel of 8 at stride 4 is a kernel of 2 on blocks of 4. For raw pixels that form is much faster.
     block = math.gcd(math.gcd(size, stride), side) if frames.dtype == tf.uint8 else 1
     span = size // block
-    with tf.name_scope(name):
-        kernel, bias = _parameters((size, size, window * channels, filters), gain, rng)
-        by_pixel = tf.reshape(kernel, [span, block, span, block, window, channels * filters])
-        by_block = tf.reshape(tf.transpose(by_pixel, [0, 2, 4, 1, 3, 5]), [span, span, -1, filters])
-        return tf.nn.bias_add(_convolve(as_floats(_as_blocks(frames, block)), by_block, stride // block), bias)
+    by_pixel = tf.reshape(kernel, [span, block, span, block, window, channels * filters])
+    by_block = tf.reshape(tf.transpose(by_pixel, [0, 2, 4, 1, 3, 5]), [span, span, -1, filters])
+    return convolve(as_floats(_as_blocks(frames, block)), by_block, stride // block)
 
 
 def as_floats(frames: tf.Tensor) -> tf.Tensor:
@@ -64,7 +70,7 @@ def _as_blocks(frames: tf.Tensor, block: int) -> tf.Tensor:
     return tf.reshape(blocks, [-1, count, count, window * block * block * channels])
 
 
-def _convolve(images: tf.Tensor, kernel: tf.Tensor, stride: int) -> tf.Tensor:
+def convolve(images: tf.Tensor, kernel: tf.Tensor, stride: int) -> tf.Tensor:
     strides = [1, stride, stride, 1]
 
     @tf.custom_gradient

@@ -31,7 +31,7 @@ class Optimizer:
     """w -= rate * mean(g) / (sqrt(mean(g^2)) + epsilon). Only Adam corrects the means for starting at 0."""
 
     name: str
-    rate: float
+    rate: float | tf.Tensor
     momentum: float
     epsilon: float
 

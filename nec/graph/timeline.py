@@ -20,6 +20,9 @@ _PARTS = (
     ("dnd/write/", "writes"),
     ("dnd/recall/", "measuring recall"),
     ("(optimizer|clip)/", "optimizer"),
+    ("act/", "acting"),
+    ("learn/", "losses"),
+    (r"gradients(_\d+)?/learn/", "gradients"),
 )
 
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import collections
 import dataclasses
+import functools
 import itertools
+import operator
 import re
 from pathlib import Path
 from typing import Any, Mapping, Sequence
@@ -12,6 +14,8 @@ from typing import Any, Mapping, Sequence
 import xxhash
 
 from nec.config import Overrides
+from nec.config.presets import check_names
+from nec.config.resolve import check_belonging, names_of
 from nec.errors import UserError
 from nec.request import Request
 
@@ -24,7 +28,7 @@ def split_list(text: str) -> list[str]:
     """Split at commas outside brackets, so that `[64],[64,64]` is two values."""
     items, depth = [""], 0
     for character in text:
-        depth += (character in "[(") - (character in "])")
+        depth += (character in "[({") - (character in "])}")
         if character == "," and depth == 0:
             items.append("")
         else:
@@ -46,15 +50,23 @@ def combinations(
     listed: Mapping[str, Sequence[Any]],
 ) -> list[Request]:
     """Seed by seed, so that an unfinished sweep already has a little of everything."""
-    settings = list(itertools.product(envs, agents, presets, *listed.values()))
-    if len(settings) * len(seeds) > MOST_RUNS:
-        raise UserError(
-            f"that is {len(settings) * len(seeds):,} runs, and a sweep takes {MOST_RUNS:,}. List fewer values."
-        )
+    for agent in agents:
+        check_names(agent, None)
+    check_belonging({**base.overrides.values, **listed}, *agents)
+    own = {agent: _own(agent, listed) for agent in agents}
+    variants = sum(functools.reduce(operator.mul, map(len, lists.values()), 1) for lists in own.values())
+    count = len(envs) * len(presets) * len(seeds) * variants
+    if count > MOST_RUNS:
+        raise UserError(f"that is {count:,} runs, and a sweep takes {MOST_RUNS:,}. List fewer values.")
+    settings = [
+        (env, agent, preset, dict(zip(own[agent], values)))
+        for env, agent, preset in itertools.product(envs, agents, presets)
+        for values in itertools.product(*own[agent].values())
+    ]
     names = _folder_names(
         [
-            [env, agent, *([] if preset == NO_PRESET else [preset]), *map("{}={}".format, listed, values)]
-            for env, agent, preset, *values in settings
+            [env, agent, *([] if preset == NO_PRESET else [preset]), *map("{}={}".format, values, values.values())]
+            for env, agent, preset, values in settings
         ]
     )
     return [
@@ -66,12 +78,17 @@ def combinations(
             outdir=str(study.absolute() / f"{name}_seed{seed}"),
             logdir=str(logs.absolute() / f"{name}_seed{seed}"),
             overrides=Overrides(
-                None if preset == NO_PRESET else preset, {**base.overrides.values, **dict(zip(listed, values))}
+                None if preset == NO_PRESET else preset, {**_own(agent, base.overrides.values), **values}
             ),
         )
         for seed in seeds
-        for name, (env, agent, preset, *values) in dict(zip(names, settings)).items()
+        for name, (env, agent, preset, values) in dict(zip(names, settings)).items()
     ]
+
+
+def _own(agent: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    """A constant goes to those of a sweep's agents that have it."""
+    return {name: value for name, value in values.items() if name in names_of(agent)}
 
 
 def _folder_names(parts: list[list[str]]) -> list[str]:

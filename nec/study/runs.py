@@ -10,14 +10,15 @@ from typing import Any, Sequence
 import numpy as np
 
 from nec.config.files import read_constants
+from nec.config.presets import SHARED
+from nec.config.rules import INCIDENTAL
 from nec.errors import UserError
 from nec.run_folder import RESULTS, is_run, read_description, run_name, under
 
 TRAINING_POINTS = 20
 RECENT_GAMES = 10
-# They change neither what is learned nor how it is scored.
-_INCIDENTAL = ("DEVICES", "THREADS", "CHECKPOINT_INTERVAL", "RECORD_EPISODES")
 _SCORING = ("EVAL_EPSILON", "EVAL_MAX_STEPS", "EVAL_IDLE_STEPS")
+_TASK = ("ENV_KWARGS", "ACTION_REPEAT", "TIME_LIMIT", "PIXELS")
 
 
 @dataclass
@@ -72,7 +73,7 @@ def find_runs(names: Sequence[str]) -> list[Path]:
 
 
 def read_run(folder: Path) -> Run:
-    description, constants = read_description(folder), read_constants(folder / "constants.json")
+    description, constants = read_description(folder), {**SHARED, **read_constants(folder / "constants.json")}
     try:
         return _run(folder, description, constants)
     except (KeyError, TypeError, ValueError) as error:
@@ -82,7 +83,7 @@ def read_run(folder: Path) -> Run:
 def _run(folder: Path, description: dict[str, Any], constants: dict[str, Any]) -> Run:
     metrics = read_lines(folder / "metrics.json")
     timed_steps, times = ([0, *(line[name] for line in metrics)] for name in ("step", "time"))
-    protocol = dict(description["atari_protocol"] or {})
+    protocol = {**(description["atari_protocol"] or {}), **{name: constants[name] for name in _TASK}}
     if constants["EVAL_EPISODES"]:
         lines = read_lines(folder / "evaluation.json")
         steps, scores = (np.array([line[name] for line in lines], float) for name in ("step", "reward"))
@@ -90,7 +91,7 @@ def _run(folder: Path, description: dict[str, Any], constants: dict[str, Any]) -
     else:
         steps, scores = training_curve(read_lines(folder / "train.json"), constants["FINAL_STEP"], timed_steps[-1])
         protocol.update(scores="training")
-    settings = {name: value for name, value in constants.items() if name not in (*_INCIDENTAL, *_SCORING)}
+    settings = {name: value for name, value in constants.items() if name not in (*INCIDENTAL, *_SCORING, *_TASK)}
     settings.pop("STICKY_ACTIONS", None)
     return Run(
         name=str(run_name(folder)),

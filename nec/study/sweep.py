@@ -9,14 +9,13 @@ import shlex
 import sys
 import threading
 from pathlib import Path
-from typing import NamedTuple, Sequence
+from typing import Any, Callable, NamedTuple, Sequence
 
 from nec import run_folder
-from nec.agents.episodic.footprint import footprint
 from nec.checkpoints import checkpoint_files, step_of
 from nec.config import Constants
 from nec.config.files import read_constants
-from nec.config.resolve import check_replay_size
+from nec.config.presets import SHARED
 from nec.config.rules import ADJUSTABLE
 from nec.errors import RunError, UserError
 from nec.files import check_writable
@@ -58,21 +57,30 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def sweep(study: Path, requests: Sequence[Request], stop: Stop, at_once: int | None = None) -> bool:
+def sweep(
+    study: Path, requests: Sequence[Request], stop: Stop, at_once: int | None = None, cluster: str | None = None
+) -> bool:
     """Returns whether no run failed."""
     check_writable(study, "--outdir")
     if run_folder.is_run(study):
         raise UserError(f"{study} holds a single run. Choose another --outdir.")
-    jobs, failures = _plan_jobs(requests)
+    jobs, failures = _plan_jobs(requests, bool(cluster))
     with contextlib.ExitStack() as cleanup:
+        make_worker: Callable[[], Any] = Worker
+        if cluster:
+            from nec.distributed import cluster as ray_cluster
+            from nec.study.cluster_worker import ClusterWorker
+
+            cpus = ray_cluster.connect(cluster, [{"num_cpus": 1, "num_gpus": 0}], cleanup)
+            make_worker, at_once = ClusterWorker, min(at_once or cpus, cpus)
         cleanup.enter_context(stop.on_signals())
         cleanup.callback(run_folder.lock(study).release)
         waiting = [job for job in jobs if not job.is_finished()]
-        fitting = int(machine_bytes() // max((job.ram for job in waiting), default=1))
+        fitting = len(waiting) if cluster else int(machine_bytes() // max((job.ram for job in waiting), default=1))
         at_once = min(at_once or cores(), max(fitting, 1), len(waiting))
         print(f"{len(requests)} runs in {study}: {len(jobs) - len(waiting)} already finished, {at_once} at a time.")
         if waiting:
-            failures.update(_Pool(waiting, stop).run(at_once))
+            failures.update(_Pool(waiting, stop, make_worker).run(at_once))
     for name, problem in failures.items():
         print(f"failed: {name}: {problem}", file=sys.stderr)
     finished = sum(job.is_finished() for job in jobs)
@@ -83,7 +91,7 @@ def sweep(study: Path, requests: Sequence[Request], stop: Stop, at_once: int | N
     return not failures
 
 
-def _plan_jobs(requests: Sequence[Request]) -> tuple[list[Job], dict[str, str]]:
+def _plan_jobs(requests: Sequence[Request], on_cluster: bool) -> tuple[list[Job], dict[str, str]]:
     """A mistake in any request is refused before the first run starts."""
     jobs, failures = [], {}
     plans: dict[str, Plan] = {}  # seeds share theirs
@@ -96,9 +104,12 @@ def _plan_jobs(requests: Sequence[Request]) -> tuple[list[Job], dict[str, str]]:
             except RunError as error:
                 failures[folder.name] = str(error)
                 continue
-            check_replay_size(plan.constants, plan.envs)
-            needs = footprint(plan.spec, plan.constants)
-            check_ram(needs, {})
+            plan.needs.check_training(plan.envs, is_new=not run_folder.is_run(folder))
+            needs = plan.needs.footprint()
+            if not on_cluster:
+                check_ram(needs, {})
+            elif plan.constants.COL_WORKERS or plan.constants.get("GRAD_WORKERS"):
+                raise UserError("on a cluster, each of a sweep's runs is one worker. Leave out the worker flags.")
             if run_folder.is_run(folder):
                 _check_unchanged(folder, plan)
             jobs.append(Job(request, plan.constants, LIBRARY_BYTES + sum(needs.values())))
@@ -107,7 +118,11 @@ def _plan_jobs(requests: Sequence[Request]) -> tuple[list[Job], dict[str, str]]:
 
 def _check_unchanged(folder: Path, plan: Plan) -> None:
     """Or a finished run would pass for one with the new settings."""
-    saved = {**read_constants(folder / "constants.json"), "--envs": run_folder.read_description(folder)["envs"]}
+    saved = {
+        **SHARED,
+        **read_constants(folder / "constants.json"),
+        "--envs": run_folder.read_description(folder)["envs"],
+    }
     for name, value in {**plan.constants, "--envs": plan.envs}.items():
         if name not in ADJUSTABLE and saved.get(name, value) != value:
             raise UserError(f"{folder} was run with {name} = {saved[name]!r}, not {value!r}. Choose another --outdir.")
@@ -116,8 +131,8 @@ def _check_unchanged(folder: Path, plan: Plan) -> None:
 class _Pool:
     """One thread per worker process hands out the jobs, while the main thread shows the progress."""
 
-    def __init__(self, jobs: list[Job], stop: Stop) -> None:
-        self._jobs, self._stop = jobs, stop
+    def __init__(self, jobs: list[Job], stop: Stop, make_worker: Callable[[], Worker]) -> None:
+        self._jobs, self._stop, self._make_worker = jobs, stop, make_worker
         self._waiting = collections.deque(jobs)
         self._workers: list[Worker] = []
         self._running: dict[str, Job] = {}
@@ -152,7 +167,7 @@ class _Pool:
 
     def _serve(self) -> None:
         while self._waiting and not self._stop():
-            with contextlib.closing(Worker()) as worker:
+            with contextlib.closing(self._make_worker()) as worker:
                 self._workers.append(worker)
                 while worker.is_alive and not self._stop():
                     try:

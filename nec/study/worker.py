@@ -70,7 +70,8 @@ def output_path(request: Request) -> Path:
     return Path(f"{request.outdir}.log")
 
 
-def _train(request: Request, stop: Stop) -> str | None:
+def train_or_resume(request: Request, stop: Stop) -> str | None:
+    """Sends this process's output to the run's log. Returns what went wrong, if anything."""
     from nec import experiment
 
     with output_path(request).open("ab") as output:
@@ -108,7 +109,7 @@ def _serve() -> None:
     threading.Thread(target=read, daemon=True).start()
     for line in iter(lines.get, b""):
         fields = json.loads(line)
-        problem = _train(Request(**{**fields, "overrides": Overrides(**fields["overrides"])}), stop)
+        problem = train_or_resume(Request(**{**fields, "overrides": Overrides(**fields["overrides"])}), stop)
         if stop.signal:
             return
         with contextlib.suppress(BrokenPipeError):

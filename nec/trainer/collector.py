@@ -2,72 +2,88 @@
 
 from __future__ import annotations
 
+import abc
 import sys
-from typing import NamedTuple, Sequence
+import time
+from typing import Iterable, Sequence
 
 import numpy as np
 
 from nec.agent import Agent
-from nec.env.wrapper import EnvWrapper
-from nec.experience import Decision, Transition
+from nec.env.group import Envs
+from nec.env.wrapper import Game
+from nec.experience import Transition
 from nec.seeds import Stream, derive_seed, generator
 from nec.state import State
 
 
-class Game(NamedTuple):
-    reward: float
-    length: int
+class Source(abc.ABC):
+    """Where a Trainer's experience comes from."""
+
+    env_count: int
+
+    @abc.abstractmethod
+    def start_games(self) -> None: ...
+
+    @abc.abstractmethod
+    def collect(self, step: int, seconds: dict[str, float]) -> tuple[Transition, list[Game]]:
+        """The next transition, and the games that it ended. Adds to the "act" and "environment" of `seconds`."""
+
+    def take_metrics(self) -> dict[str, float]:
+        return {}
+
+    @abc.abstractmethod
+    def get_state(self) -> State: ...
+
+    @abc.abstractmethod
+    def set_state(self, state: State) -> None: ...
 
 
-class Collector:
+class Collector(Source):
     """A finished game is restarted within the same step, so every step counts once per environment."""
 
-    def __init__(self, envs: Sequence[EnvWrapper], agent: Agent, seed: int) -> None:
-        self.envs, self._agent, self._seed = envs, agent, seed
+    def __init__(self, envs: Envs, agent: Agent, seed: int) -> None:
+        self._envs, self._agent, self._seed = envs, agent, seed
+        self.env_count = len(envs)
         self._rng = generator(seed, Stream.ACTING)
         self._carry = agent.initial_carry(len(envs))
         self._games_started = 0
+        self._observations: list[np.ndarray | None] = [None] * len(envs)
+        self._first = [True] * len(envs)
 
     def start_games(self) -> None:
-        for env in self.envs:
-            self._start_game(env)
+        self._start_games(range(self.env_count))
 
-    def _start_game(self, env: EnvWrapper) -> None:
-        env.reset(derive_seed(self._seed, Stream.TRAINING_GAME, self._games_started))
-        self._games_started += 1
+    def _start_games(self, numbers: Iterable[int]) -> None:
+        seeds = {
+            number: derive_seed(self._seed, Stream.TRAINING_GAME, game)
+            for game, number in enumerate(numbers, self._games_started)
+        }
+        self._games_started += len(seeds)
+        for number, observation in self._envs.reset(seeds).items():
+            self._observations[number], self._first[number] = observation, True
 
-    def decide(self, step: int) -> Decision:
-        self._observation = np.array([env.observation for env in self.envs])
-        self._first = np.array([env.steps == 0 for env in self.envs])
-        decision = self._agent.act(self._observation, self._first, self._carry, step, self._rng, training=True)
-        self._carry = decision.carry
-        return decision
-
-    def carry_out(self, decision: Decision) -> tuple[Transition, list[Game]]:
-        """The transition, and the games that it ended."""
-        outcomes = [env.step(action) for env, action in zip(self.envs, decision.actions.tolist())]
+    def collect(self, step: int, seconds: dict[str, float]) -> tuple[Transition, list[Game]]:
+        began = time.perf_counter()
+        observation, first = np.array(self._observations), np.array(self._first)
+        actions, self._carry, extras = self._agent.act(observation, first, self._carry, step, self._rng, training=True)
+        decided = time.perf_counter()
+        outcomes, components, games = zip(*self._envs.step(actions))
+        self._observations, self._first = [outcome.observation for outcome in outcomes], [False] * self.env_count
+        if any(games):
+            self._start_games(number for number, game in enumerate(games) if game)
         following, reward, terminal, last, life_lost = map(np.array, zip(*outcomes))
-        games = []
-        for env, outcome in zip(self.envs, outcomes):
-            if outcome.last:
-                games.append(Game(env.score, env.steps))
-                self._start_game(env)
+        parts = None if components[0] is None else np.array(components)
         transition = Transition(
-            self._observation,
-            self._first,
-            decision.actions,
-            reward,
-            following,
-            terminal,
-            last,
-            life_lost,
-            decision.extras,
+            observation, first, actions, reward, following, terminal, last, life_lost, extras, parts
         )
-        return transition, games
+        seconds["act"] += decided - began
+        seconds["environment"] += time.perf_counter() - decided
+        return transition, [game for game in games if game]
 
     def get_state(self) -> State:
         return {
-            "envs": [env.get_state() for env in self.envs],
+            "envs": self._envs.get_state(),
             "rng": self._rng.bit_generator.state,
             "carry": dict(self._carry),
             "games_started": self._games_started,
@@ -76,11 +92,17 @@ class Collector:
     def set_state(self, state: State) -> None:
         self._rng.bit_generator.state = state["rng"]
         self._carry, self._games_started = dict(state["carry"]), state["games_started"]
-        for number, (env, saved) in enumerate(zip(self.envs, state["envs"])):
-            if not env.set_state(saved):
-                print(
-                    f"Warning: environment {number} did not repeat its game from the same seed and actions, so it "
-                    "starts a new episode, and the run will differ from one that was never stopped.",
-                    file=sys.stderr,
-                )
-                self._start_game(env)
+        self._observations = self._envs.set_state(state["envs"])
+        self._first = [not len(saved["actions"]) for saved in state["envs"]]
+        astray = [number for number, observation in enumerate(self._observations) if observation is None]
+        _warn_of(astray)
+        self._start_games(astray)
+
+
+def _warn_of(astray: Sequence[int]) -> None:
+    for number in astray:
+        print(
+            f"Warning: environment {number} did not repeat its game from the same seed and actions, so it "
+            "starts a new episode, and the run will differ from one that was never stopped.",
+            file=sys.stderr,
+        )

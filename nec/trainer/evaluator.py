@@ -8,10 +8,9 @@ from typing import Callable, Iterator, Sequence
 import numpy as np
 
 from nec.agent import Agent
-from nec.env.wrapper import EnvWrapper
+from nec.env.wrapper import EnvWrapper, Game
 from nec.experience import fingerprint
 from nec.seeds import Stream, derive_seed, generator, globals_preserved
-from nec.trainer.collector import Game
 from nec.trainer.watcher import Watcher
 
 
@@ -49,7 +48,7 @@ class Evaluator:
                 rng = generator(self._seed, Stream.EVALUATION_ACTING, step, number)
                 if not self._play(agent, step, rng, should_stop):
                     return
-            yield Game(self._env.score, self._env.steps)
+            yield self._env.game()
 
     def _play(self, agent: Agent, step: int, rng: np.random.Generator, should_stop: Callable[[], bool]) -> bool:
         env, carry = self._env, agent.initial_carry(1)
@@ -61,7 +60,9 @@ class Evaluator:
             decision = agent.act(env.observation[None], np.array([env.steps == 0]), carry, step, rng, training=False)
             for watcher in self._watchers:
                 watcher.see(env, decision)
-            observation, reward, _, last, _ = env.step(int(decision.actions[0]))
+            observation, reward, _, last, _ = outcome = env.step(decision.actions[0].tolist())
+            for watcher in self._watchers:
+                watcher.after_step(env, outcome)
             carry = decision.carry
             if self._idle_steps:
                 state = fingerprint(observation)

@@ -10,12 +10,14 @@ from typing import Callable, Sequence
 
 from nec.agent import Agent
 from nec.checkpoints import Checkpoints
+from nec.env.group import LocalEnvs
 from nec.env.wrapper import EnvWrapper
 from nec.errors import RunError
 from nec.log import RunLogs
 from nec.state import State
-from nec.trainer.collector import Collector
+from nec.trainer.collector import Collector, Source
 from nec.trainer.evaluator import Evaluator
+from nec.trainer.pictures import show_picture
 from nec.trainer.progress import Progress
 
 METRICS_INTERVAL = 1000
@@ -39,7 +41,7 @@ class Trainer:
 
     def __init__(
         self,
-        envs: EnvWrapper | Sequence[EnvWrapper],
+        envs: EnvWrapper | Sequence[EnvWrapper] | Source,
         agent: Agent,
         final_step: int,
         seed: int = 0,
@@ -51,10 +53,11 @@ class Trainer:
         checkpoint_interval: int | None = None,
         after_step: Sequence[Callable[[Trainer], None]] = (),
     ) -> None:
-        self.envs = [envs] if isinstance(envs, EnvWrapper) else list(envs)
         self.agent, self.final_step = agent, final_step
         self.counters = Counters()
-        self._collector = Collector(self.envs, agent, seed)
+        if not isinstance(envs, Source):
+            envs = Collector(LocalEnvs([envs] if isinstance(envs, EnvWrapper) else envs), agent, seed)
+        self._collector, self.env_count = envs, envs.env_count
         self._evaluator, self._eval_interval = evaluator, eval_interval
         self._checkpoints, self._checkpoint_interval = checkpoints, checkpoint_interval
         self._logs, self._after_step = logs, after_step
@@ -73,6 +76,8 @@ class Trainer:
         if not self._has_games:
             self._start_games()
             self._save()
+        if not self._prepare(should_stop):
+            return False
         saved = (counters.step, counters.evaluated_step)
         while True:
             is_complete = self._evaluate_if_due(should_stop)
@@ -87,6 +92,16 @@ class Trainer:
             self.step()
             self._report()
 
+    def _prepare(self, should_stop: Callable[[], bool]) -> bool:
+        """Let the agent learn offline, and save what it has learned. False if a stop broke that off."""
+        began, pieces = time.perf_counter(), 0
+        while not (pieces and should_stop()) and self.agent.prepare():
+            pieces += 1
+        if pieces:
+            self.counters.seconds["update"] += time.perf_counter() - began
+            self._save()
+        return not (pieces and should_stop())
+
     def _start_games(self) -> None:
         self._collector.start_games()
         self._has_games = True
@@ -96,23 +111,20 @@ class Trainer:
         if not self._has_games:
             self._start_games()
         counters, before = self.counters, self.counters.step
-        counters.step += len(self.envs)
-        times = [time.perf_counter()]
-        decision = self._collector.decide(before)
-        times.append(time.perf_counter())
-        transition, games = self._collector.carry_out(decision)
-        times.append(time.perf_counter())
+        counters.step += self.env_count  # so that an error names the step that failed
+        transition, games = self._collector.collect(before, counters.seconds)
+        counters.step = before + len(transition.reward)
+        collected = time.perf_counter()
         self.agent.observe(transition, before)
-        times.append(time.perf_counter())
+        observed = time.perf_counter()
         self.agent.update(counters.step)
-        times.append(time.perf_counter())
-        for stage, start, stop in zip(STAGES, times, times[1:]):
-            counters.seconds[stage] += stop - start
+        counters.seconds["observe"] += observed - collected
+        counters.seconds["update"] += time.perf_counter() - observed
         for game in games:
             counters.episode += 1
             counters.recent_rewards = [*counters.recent_rewards, game.reward][-RECENT_GAMES:]
             if self._logs:
-                self._logs.game(counters.step, counters.episode, game.reward, {"length": game.length})
+                self._logs.game(counters.step, counters.episode, game.reward, {"length": game.length, **game.info})
         for callback in self._after_step:
             callback(self)
 
@@ -120,10 +132,11 @@ class Trainer:
         counters, recent = self.counters, self.counters.recent_rewards
         self._progress.update(counters.step, f"return {sum(recent) / len(recent):.1f}" if recent else "first game")
         steps = counters.step - counters.reported_step
-        if steps + len(self.envs) > METRICS_INTERVAL or counters.step >= self.final_step:
+        if steps + self.env_count > METRICS_INTERVAL or counters.step >= self.final_step:
             seconds = sum(counters.seconds.values())
             speed = steps / (seconds - counters.reported_seconds)
             metrics = {"time": seconds, "steps_per_second": speed, **self.agent.take_metrics()}
+            metrics.update(self._collector.take_metrics())
             if self._logs:
                 self._logs.metrics(counters.step, metrics)
             counters.reported_step, counters.reported_seconds = counters.step, seconds
@@ -139,11 +152,13 @@ class Trainer:
                 raise RunError(f"in evaluation, {error}") from error
             if len(games) < self._evaluator.episodes:
                 return False
-            rewards, lengths = zip(*games)
+            rewards, lengths, _ = zip(*games)
             mean = statistics.mean(rewards)
             self._progress.say(f"evaluation at step {counters.step}: {mean:g} (mean of {len(games)} games)")
             if self._logs:
                 self._logs.evaluation(counters.step, counters.episode, mean, {"rewards": rewards, "lengths": lengths})
+                for name, picture in self.agent.pictures(counters.step).items():
+                    show_picture(self._logs, name, counters.step, picture)
             if self._checkpoints:
                 self._checkpoints.save_if_best(counters.step, mean, self.agent.get_weights())
             counters.evaluated_step = counters.step

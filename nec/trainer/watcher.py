@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nec.env.wrapper import EnvWrapper
+from nec.env.wrapper import EnvWrapper, Outcome
 from nec.experience import Decision
 
 
@@ -12,6 +12,9 @@ class Watcher:
 
     def see(self, env: EnvWrapper, decision: Decision | None) -> None:
         """The agent is about to act on what `env` shows; `decision` is None once the game is over."""
+
+    def after_step(self, env: EnvWrapper, outcome: Outcome) -> None:
+        """The decision has been carried out."""
 
     def end(self) -> None:
         """The game is over, or was broken off."""

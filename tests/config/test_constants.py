@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 
 from nec import UserError
-from nec.config import Overrides, resolve_constants
+from nec.config import Kind, Overrides, resolve_constants
 from nec.config.files import read_constants
-from nec.config.resolve import file_defaults
-from nec.config.rules import RULES
+from nec.config.presets import AGENTS, PRESETS, SHARED
+from nec.config.resolve import file_defaults, names_of
+from nec.config.rules import FILE_RULES, RULES
 from tests.helpers import ROOT, outcome, train
 
 CLEAN = {"FINAL_STEP": 100_000, "GAMMA": 0.5}
@@ -16,16 +17,48 @@ CLEAN = {"FINAL_STEP": 100_000, "GAMMA": 0.5}
 
 @pytest.mark.parametrize("name", ["box_constants.py", "atari_constants.py"])
 def test_both_files_define_and_explain_every_constant(name):
-    assert set(re.findall(r"(?m)^([A-Z_]+) = .*  # \S", (ROOT / name).read_text())) == set(RULES)
-    assert set(file_defaults(name.startswith("atari"))) == set(RULES)
+    assert set(re.findall(r"(?m)^([A-Z_]+) = .*  # \S", (ROOT / name).read_text())) == set(FILE_RULES)
+    assert set(file_defaults(name.startswith("atari"))) == set(FILE_RULES)
 
 
-def test_the_docs_list_every_constant():
-    assert set(re.findall(r"(?m)^\| `([A-Z_]+)`", (ROOT / "docs/constants.md").read_text())) == set(RULES)
+def documented(*pages):
+    cells = [cell for page in pages for cell in re.findall(r"(?m)^\| (`[^|]+)", (ROOT / f"docs/{page}.md").read_text())]
+    return set(re.findall(r"`([A-Z][A-Z_]+)`", " ".join(cells)))
+
+
+@pytest.mark.parametrize(
+    "agent, pages",
+    [
+        ("nec", []),
+        ("ppo", ["agents", "ppo-sac"]),
+        ("sac", ["agents", "ppo-sac"]),
+        ("recurrent-sac", ["agents", "ppo-sac", "recurrent-sac"]),
+        ("dreamer", ["agents", "dreamer"]),
+    ],
+)
+def test_the_docs_list_every_constant(agent, pages):
+    assert names_of(agent) - documented("constants", "scaling", *pages) == set()
+    assert documented("constants", "scaling", *pages) <= set(RULES)
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("kind", [Kind(images, continuous) for images in (False, True) for continuous in (False, True)])
+def test_no_preset_or_kind_of_task_adds_a_constant(agent, kind):
+    for preset in [None, *(name for name, agents in PRESETS.items() if agent in agents)]:
+        assert set(resolve_constants(agent, kind, Overrides(preset))) == names_of(agent)
+
+
+def test_every_rule_belongs_to_some_agent():
+    assert {name for agent in AGENTS for name in names_of(agent)} == set(RULES)
+
+
+def test_a_run_saved_without_the_shared_constants_goes_on_as_it_was():
+    neutral = {"ENV_KWARGS": {}, "ACTION_REPEAT": 1, "TIME_LIMIT": None, "PIXELS": False, "COL_WORKERS": 0}
+    assert {name: SHARED[name] for name in neutral} == neutral
 
 
 def test_the_paper_preset_has_the_published_numbers():
-    constants = resolve_constants("nec", True, Overrides("paper"))
+    constants = resolve_constants("nec", Kind(images=True), Overrides("paper"))
     published = {
         **{"DND_CAPACITY": 500_000, "DND_P": 50, "DND_DELTA": 0.001, "DND_KERNEL": "inverse", "DND_KEY_SIZE": 128},
         **{"N_STEP": 100, "GAMMA": 0.99, "REPLAY_BUFFER_SIZE": 100_000, "BATCH_SIZE": 32, "UPDATE_INTERVAL": 4},

@@ -1,0 +1,1 @@
+"""Dreamer and DreamerV2, which are one implementation under two sets of constants, and Plan2Explore."""

@@ -1,0 +1,1 @@
+"""What PPO, SAC and Dreamer share: agents that are nothing but networks."""

@@ -1,0 +1,1 @@
+"""Soft Actor-Critic, on single steps and on segments."""

@@ -1,0 +1,118 @@
+"""What the constants change about an environment: reward components, held actions, a time limit and pixels."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping
+
+import numpy as np
+
+from nec.config import Constants
+from nec.env.libraries import gym
+from nec.env.make import CannotRender, make_env, name_of, renders_images
+from nec.errors import UserError
+from nec.quiet import silenced
+
+COMPONENTS = "reward_components"
+
+
+class RewardComponents(gym.Wrapper):
+    """Puts the components that `info[field]` holds into `info[COMPONENTS]`, as a vector."""
+
+    def __init__(self, env: Any, field: str, weights: Mapping[str, float] | list[float] | None) -> None:
+        super().__init__(env)
+        self._field = field
+        env.reset(seed=0)
+        env.action_space.seed(0)
+        info = env.step(env.action_space.sample())[-1]
+        try:
+            self.component_names = _chosen(tuple(self._by_name(info)), weights, f"info[{field!r}]")
+            self._vector(info)
+        except (TypeError, ValueError) as error:
+            raise UserError(f"REWARD_FIELD does not fit this environment: {error}. Change it or Q_WEIGHTS.") from error
+
+    def _by_name(self, info: Mapping[str, Any]) -> dict[str, Any]:
+        if self._field not in info:
+            raise ValueError(f"info has no field {self._field!r}, but has {sorted(map(str, info))}")
+        parts = info[self._field]
+        pairs = parts.items() if isinstance(parts, Mapping) else enumerate(np.ravel(parts))
+        return {str(name): value for name, value in pairs}
+
+    def _vector(self, info: Mapping[str, Any]) -> np.ndarray:
+        parts = self._by_name(info)
+        values = [np.asarray(parts.get(name, np.nan), float) for name in self.component_names]
+        for name, value in zip(self.component_names, values):
+            if value.size != 1 or not np.isfinite(value):
+                raise ValueError(f"the component {name!r} of info[{self._field!r}] is not one finite number")
+        return np.array([value.item() for value in values])
+
+    def step(self, action: Any) -> tuple:
+        *outcome, info = self.env.step(action)
+        return (*outcome, {**info, COMPONENTS: self._vector(info)})
+
+
+def _chosen(
+    offered: tuple[str, ...], weights: Mapping[str, float] | list[float] | None, source: str
+) -> tuple[str, ...]:
+    """In the environment's order, so that the order in which weights are named does not matter."""
+    if isinstance(weights, Mapping):
+        for name in weights.keys() - set(offered):
+            raise ValueError(f"Q_WEIGHTS names {name!r}, but the components of {source} are {', '.join(offered)}")
+        return tuple(name for name in offered if name in weights)
+    if weights is not None and len(weights) != len(offered):
+        raise ValueError(f"Q_WEIGHTS has {len(weights)} weights, but {source} has {len(offered)} components")
+    if not offered:
+        raise ValueError(f"{source} is empty")
+    return offered
+
+
+class ActionRepeat(gym.Wrapper):
+    def __init__(self, env: Any, times: int) -> None:
+        super().__init__(env)
+        self._times = times
+
+    def step(self, action: Any) -> tuple:
+        rewards, infos = [], []
+        for _ in range(self._times):
+            observation, reward, terminated, truncated, info = self.env.step(action)
+            rewards.append(reward)
+            infos.append(dict(info))
+            if terminated or truncated:
+                break
+        totals = {name: sum(each[name] for each in infos) for name in (COMPONENTS,) if name in info}
+        lives = {"life_lost": True} if any(each.get("life_lost") for each in infos) else {}
+        return observation, sum(rewards), terminated, truncated, {**info, **totals, **lives}
+
+
+class Pixels(gym.ObservationWrapper):
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        env.reset(seed=0)
+        with silenced():  # SDL reports what it probes
+            self.observation_space = gym.spaces.Box(0, 255, self.observation(None).shape, np.uint8)
+
+    def observation(self, _observation: Any) -> np.ndarray:
+        return np.asarray(self.env.render(), np.uint8)[..., :3]
+
+
+def make_task(source: Any, constants: Constants, render: bool = False) -> Any:
+    """A new environment under a run's protocol."""
+    renders = render or constants.PIXELS
+    size = constants.IMAGE_SIZE if constants.PIXELS else None
+    env = make_env(source, constants.STICKY_ACTIONS, renders, constants.ENV_KWARGS, size)
+    if renders and not renders_images(env):
+        env.close()
+        raise CannotRender(name_of(source))
+    if constants.get("REWARD_FIELD"):
+        env = RewardComponents(env, constants.REWARD_FIELD, constants.Q_WEIGHTS)
+    if constants.ACTION_REPEAT > 1:
+        env = ActionRepeat(env, constants.ACTION_REPEAT)
+    if constants.TIME_LIMIT:
+        env = gym.wrappers.TimeLimit(env, constants.TIME_LIMIT)
+    return Pixels(env) if constants.PIXELS else env
+
+
+def attribute(env: Any, name: str) -> Any:
+    """Of an environment or of any that it wraps. None if there is none."""
+    while name not in vars(env) and isinstance(env, gym.Wrapper):
+        env = env.env
+    return getattr(env, name, None)
