@@ -15,55 +15,11 @@ import sys
 import numpy as np
 
 from benchmarks.common import IMAGES, RESULTS, STUDIES, publish
+from benchmarks.suites import SUITES
 from nec.cli import main as nec
 from nec.study.groups import group_runs
 from nec.study.plots import plot_curves
 from nec.study.runs import Run, find_runs, read_lines, read_run, training_curve
-
-CARTPOLE = "--env CartPole-v1 --steps 20000"
-ACROBOT = "--env Acrobot-v1 --steps 30000"
-MOUNTAIN_CAR = "--env MountainCar-v0 --steps 10000"
-PACMAN = "--env MsPacman --steps 1e5"
-VECTOR_CHANGES = [
-    "REFRESH_RATE=0",
-    "KEY_NETWORK=False",
-    "KEY_PROJECTION=None",
-    "DND_KERNEL=inverse",
-    "DND_OWN_VALUE=False",
-    "LEAVE_ONE_OUT=False",
-]
-EXPLORING_CHANGES = ["SEEK_NOVELTY=False", "EXPLORATION_HOLD=1"]
-ATARI_CHANGES = ["KEY_NETWORK=False", "KEY_PROJECTION=gaussian", "STANDARDIZE_PIXELS=False", "DND_REVISIT=blend"]
-
-
-def _changed(task: str, changes: list[str]) -> dict[str, str]:
-    return {f"{task.split()[1]} {change}": f"{task} --set {change}" for change in changes}
-
-
-# suite -> the name of each sweep's folder -> its flags
-SUITES = {
-    "vector": {task.split()[1]: f"{task} --seeds 5" for task in (CARTPOLE, ACROBOT)},
-    "vector_rivals": {
-        f"{task.split()[1]} {flags.split()[1]}": f"{task} --seeds 5 {flags}"
-        for flags in ("--agent mfec", "--preset paper")
-        for task in (CARTPOLE, ACROBOT)
-    },
-    "exact_search": _changed(f"{CARTPOLE} --seeds 3 --set EVAL_INTERVAL=20000", ["DND_SEARCH=exact"]),
-    "cartpole_v0": {"nec": "--env CartPole-v0 --steps 20000 --seeds 5 --set EVAL_INTERVAL=20000"},
-    "atari": {"games": "--env MsPacman,Qbert,Frostbite --steps 1e5 --seeds 3"},
-    "pong": {"nec": "--env Pong --steps 5e5 --set EVAL_INTERVAL=250000"},
-    "pacman_sticky": _changed(PACMAN, ["STICKY_ACTIONS=0.25"]),
-    "pacman_mfec": {"mfec": f"{PACMAN} --agent mfec"},
-    "pacman_paper": {"paper": f"{PACMAN} --preset paper"},
-    "vector_additions": {
-        **_changed(f"{CARTPOLE} --seeds 3 --set EVAL_INTERVAL=20000", VECTOR_CHANGES),
-        **_changed(f"{MOUNTAIN_CAR} --seeds 3", ["SEEK_NOVELTY=True", *EXPLORING_CHANGES]),
-    },
-    "atari_additions": {
-        **_changed("--env Frostbite --steps 1e5", ["LIFE_PENALTY=0"]),
-        **_changed(PACMAN, ATARI_CHANGES),
-    },
-}
 
 
 def _keep(suite: str) -> None:
@@ -80,6 +36,7 @@ def _keep(suite: str) -> None:
                 "seed": run.seed,
                 "seconds": round(run.seconds[-1]),
                 "last_games": read_lines(folder / "evaluation.json")[-1]["rewards"],
+                "evaluation_seconds": run.seconds.round(1).tolist(),
                 "evaluation": [run.steps.tolist(), run.scores.round(1).tolist()],
                 "training": [steps.astype(int).tolist(), scores.round(1).tolist()],
             }

@@ -113,7 +113,7 @@ class Noisy(Counter):
 
 
 class Echo(gym.Env):
-    """Shows its last action and pays for it. `ending` says how its `length` steps end, and each takes `wait` seconds."""
+    """Shows its last action and pays for it. `ending` says how its `length` steps of `wait` seconds end."""
 
     def __init__(self, length=6, ending="truncated", low=-1.0, high=1.0, size=1, wait=0):
         self.observation_space = spaces.Box(-np.inf, np.inf, (size,))

@@ -16,7 +16,7 @@ Function = Callable[..., Sequence[np.ndarray]]
 class Session:
     """Owns a graph's variables. Functions that only read them may run on several threads at once."""
 
-    def __init__(self, graph: tf.Graph, devices: Collection[str], threads: int = 1, rewrites: bool = False) -> None:
+    def __init__(self, graph: tf.Graph, devices: Collection[str], threads: int = 1) -> None:
         self.graph = graph
         self.traces: list[tf.RunMetadata] | None = None  # while this is a list, every call adds to it
         self._uses_gpu = any(map(is_gpu, devices))
@@ -30,8 +30,8 @@ class Session:
         if not self._uses_gpu:
             config.device_count["GPU"] = 0
         config.gpu_options.allow_growth = True
-        # Rewriting slows the start and renames ops in the timeline, so it is for graphs of many small ops only.
-        config.graph_options.rewrite_options.disable_meta_optimizer = not rewrites
+        # Rewriting the graph gains nothing here, slows the start, and would rename ops in the timeline.
+        config.graph_options.rewrite_options.disable_meta_optimizer = True
         with graph.as_default():
             initialize = tf.global_variables_initializer()
         graph.finalize()

@@ -5,8 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from nec import UserError
 from nec.cli import main
-from nec.study.grid import split_list
+from nec.config import Overrides
+from nec.request import Request
+from nec.study.grid import combinations, split_list
 from tests.helpers import TOY, command, flags, lines, outcome, snapshot
 
 QUICK = flags(EVAL_EPISODES=1, CHECKPOINT_INTERVAL=100, LEARNING_START_STEP=100)
@@ -67,3 +70,17 @@ def test_a_mistake_anywhere_is_refused_before_any_run(mistake):
 
 def test_lists_split_outside_brackets():
     assert split_list("1e-3, [(1,2),(3,4)],a,a") == ["1e-3", "[(1,2),(3,4)]", "a"]
+
+
+def test_a_constant_goes_to_the_agents_that_have_it():
+    base = Request(overrides=Overrides(None, {"GAMMA": 0.5, "DND_ALPHA": 1}))
+    requests = combinations(
+        base, Path("study"), Path("logs"), ["E"], ["nec", "ppo"], ["default"], [0], {"DND_P": [1, 2]}
+    )
+    assert [(Path(request.outdir).name, dict(request.overrides.values)) for request in requests] == [
+        ("E_nec_DND_P=1_seed0", {"GAMMA": 0.5, "DND_ALPHA": 1, "DND_P": 1}),
+        ("E_nec_DND_P=2_seed0", {"GAMMA": 0.5, "DND_ALPHA": 1, "DND_P": 2}),
+        ("E_ppo_seed0", {"GAMMA": 0.5}),
+    ]
+    with pytest.raises(UserError, match="not of sac, ppo"):
+        combinations(base, Path("study"), Path("logs"), ["E"], ["sac", "ppo"], ["default"], [0], {})

@@ -112,7 +112,7 @@ class Dreamer(GradientAgent):
     def _starts_per_sequence(self) -> int:
         constants = self.constants
         wanted = -(-constants.IMAG_STARTS // constants.BATCH_SIZE) if constants.IMAG_STARTS else np.inf
-        return min(wanted, constants.SEQUENCE_LENGTH)
+        return int(min(wanted, constants.SEQUENCE_LENGTH))
 
     def _rates(self) -> list[float]:
         rates = {"actor": self.constants.LR_ACTOR, "critic": self.constants.LR_CRITIC}

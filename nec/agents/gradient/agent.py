@@ -63,7 +63,7 @@ class GradientAgent(Agent):
             self._build_networks()
             inputs, outputs = self._build_acting()
             self._build_learning()
-        self.session = Session(graph, {CPU, self._device}, constants.THREADS, rewrites=True)
+        self.session = Session(graph, {CPU, self._device}, constants.THREADS)
         self._decide = self.session.function(inputs, outputs)
         for part in (self.descent, self._weights, self._optimizer_state, self._targets):
             part.bind(self.session)

@@ -6,8 +6,8 @@ import numpy as np
 
 from nec.errors import RunError
 
-FIRST_SCALE = 2.0**10
-PATIENCE = 500  # finite gradients in a row, after which the scale doubles
+FIRST_SCALE = 2.0**7
+PATIENCE = 200  # finite gradients in a row, after which the scale doubles
 
 
 class LossScale:

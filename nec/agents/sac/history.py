@@ -45,7 +45,7 @@ class History:
         steps, _, width = joined.shape.as_list()
         inputs = tf.reshape(self._embed(tf.reshape(joined, [-1, width])), [steps, -1, self._size])
         if burn_in and first is not None:
-            # Twice, since the fused LSTM has no gradient for its last cell state.
+            # With and without the cut, since the fused LSTM passes no gradient back through its last cell state.
             whole, _ = self._core(inputs, state)
             warmed = tf.stop_gradient(self._core(inputs[:burn_in], state)[1])
             rest, state = self._core(inputs[burn_in:], warmed)

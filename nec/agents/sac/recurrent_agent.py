@@ -56,10 +56,11 @@ class RecurrentSac(SoftAgent):
 
     def _policy(self, inputs: tf.Tensor, state: tf.Tensor, noise: Noise) -> dict[str, tf.Tensor]:
         features, (previous, *memories) = self._encoder(inputs)[None], self._split(state)
-        (known, *_), memories = zip(
-            *(history(features, previous[None], memory) for history, memory in zip(self._histories.values(), memories))
-        )
-        memory = {"memory": tf.concat(list(memories), 1)} if self.memory_size else {}
+        steps = [
+            history(features, previous[None], memory) for history, memory in zip(self._histories.values(), memories)
+        ]
+        memory = {"memory": tf.concat([after for _, after in steps], 1)} if self.memory_size else {}
+        known, _ = steps[0]
         return {"action": self._actor(known[0], noise).action, **memory}
 
     def _problem(self, feeds: Feeds, noise: Noise) -> Problem:

@@ -1,0 +1,53 @@
+"""A Ray cluster of two nodes on this machine, from `ray start`."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Iterator
+
+import psutil
+
+from benchmarks.common import ROOT
+from nec.distributed.cluster import LOOPBACK, OBJECT_STORE_BYTES, private_environment
+
+START_SECONDS = 120
+
+
+@contextlib.contextmanager
+def two_nodes(cpus_each: int = 2) -> Iterator[str]:
+    """Its address. `ray stop` would end every Ray on the machine, so only these processes are ended."""
+    with socket.socket() as probe:
+        probe.bind((LOOPBACK, 0))
+        port = probe.getsockname()[1]
+    with private_environment() as private, contextlib.ExitStack() as cleanup:
+        variables = {**os.environ, **private, "PYTHONPATH": str(ROOT), "PYTHONUNBUFFERED": "1"}
+        for role in (["--head", f"--port={port}", "--include-dashboard=false"], [f"--address={LOOPBACK}:{port}"]):
+            log = Path(private["HOME"], "start.log")
+            words = [str(Path(sys.executable).with_name("ray")), "start", "--block", *role]
+            words += [f"--node-ip-address={LOOPBACK}", f"--num-cpus={cpus_each}", "--num-gpus=0"]
+            words += [f"--object-store-memory={OBJECT_STORE_BYTES}", "--min-worker-port=0", "--max-worker-port=0"]
+            node = psutil.Popen(
+                words, env=variables, stdout=cleanup.enter_context(log.open("w")), stderr=subprocess.STDOUT
+            )
+            cleanup.callback(_end, node)
+            deadline = time.monotonic() + START_SECONDS
+            while "Ray runtime started" not in log.read_text():
+                if node.poll() is not None or time.monotonic() > deadline:
+                    raise RuntimeError(f"ray start failed: {log.read_text()}")
+                time.sleep(0.2)
+            log.unlink()
+        yield f"{LOOPBACK}:{port}"
+
+
+def _end(node: psutil.Popen) -> None:
+    family = [node, *node.children(recursive=True)] if node.poll() is None else []
+    for process in family:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+    psutil.wait_procs(family, 5)

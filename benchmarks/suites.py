@@ -1,0 +1,85 @@
+"""The sweeps behind docs/results.md: suite -> the name of each sweep's folder -> its flags."""
+
+from __future__ import annotations
+
+CARTPOLE = "--env CartPole-v1 --steps 20000"
+ACROBOT = "--env Acrobot-v1 --steps 30000"
+MOUNTAIN_CAR = "--env MountainCar-v0 --steps 10000"
+PACMAN = "--env MsPacman --steps 1e5"
+SHORT_PACMAN = "--env MsPacman --steps 5e4"
+VECTOR_CHANGES = [
+    "REFRESH_RATE=0",
+    "KEY_NETWORK=False",
+    "KEY_PROJECTION=None",
+    "DND_KERNEL=inverse",
+    "DND_OWN_VALUE=False",
+    "LEAVE_ONE_OUT=False",
+]
+EXPLORING_CHANGES = ["SEEK_NOVELTY=False", "EXPLORATION_HOLD=1"]
+ATARI_CHANGES = [
+    "KEY_NETWORK=False",
+    "KEY_NETWORK_LIMIT=None",
+    "KEY_PROJECTION=gaussian",
+    "STANDARDIZE_PIXELS=False",
+    "DND_REVISIT=blend",
+]
+PPO, SAC, RECURRENT = (f"--seeds 3 --agent {agent}" for agent in ("ppo", "sac", "recurrent-sac"))
+LONG_PPO = f"{PPO} --envs 8 --set EVAL_INTERVAL=100000"
+NO_VELOCITY = f"{RECURRENT} --env nec/PendulumNoVel-v1 --steps 60000 --set EVAL_INTERVAL=10000"
+RECALL = f"{RECURRENT} --env nec/Recall-v0 --steps 3000 --set EVAL_EPISODES=100"
+BALANCE = "--env dm_control/cartpole-balance-v0 --steps 50000 --seeds 2 --set ACTION_REPEAT=2"
+
+
+def _changed(task: str, changes: list[str]) -> dict[str, str]:
+    return {f"{task.split()[1]} {change}": f"{task} --set {change}" for change in changes}
+
+
+SUITES = {
+    "vector": {task.split()[1]: f"{task} --seeds 5" for task in (CARTPOLE, ACROBOT)},
+    "vector_rivals": {
+        f"{task.split()[1]} {flags.split()[1]}": f"{task} --seeds 5 {flags}"
+        for flags in ("--agent mfec", "--preset paper")
+        for task in (CARTPOLE, ACROBOT)
+    },
+    "exact_search": _changed(f"{CARTPOLE} --seeds 3 --set EVAL_INTERVAL=20000", ["DND_SEARCH=exact"]),
+    "cartpole_v0": {"nec": "--env CartPole-v0 --steps 20000 --seeds 5 --set EVAL_INTERVAL=20000"},
+    "atari": {"games": "--env MsPacman,Qbert,Frostbite --steps 1e5 --seeds 3"},
+    "pong": {"nec": "--env Pong --steps 5e5 --set EVAL_INTERVAL=250000"},
+    "pong_fixed": {"nec": "--env Pong --steps 2.5e5 --set EVAL_INTERVAL=250000 --set KEY_NETWORK=False"},
+    "pacman_sticky": _changed(PACMAN, ["STICKY_ACTIONS=0.25"]),
+    "pacman_mfec": {"mfec": f"{PACMAN} --agent mfec"},
+    "pacman_paper": {"paper": f"{PACMAN} --preset paper"},
+    "vector_additions": {
+        **_changed(f"{CARTPOLE} --seeds 3 --set EVAL_INTERVAL=20000", VECTOR_CHANGES),
+        **_changed(f"{MOUNTAIN_CAR} --seeds 3 --set EVAL_INTERVAL=10000", ["SEEK_NOVELTY=True", *EXPLORING_CHANGES]),
+    },
+    "atari_additions": {
+        **_changed(SHORT_PACMAN, ATARI_CHANGES),
+        **_changed("--env Frostbite --steps 5e4", ["LIFE_PENALTY=0"]),
+    },
+    "ppo": {
+        "CartPole": f"{PPO} --env CartPole-v1 --steps 1e5 --set EVAL_INTERVAL=5000",
+        "Acrobot": f"{PPO} --envs 8 --env Acrobot-v1 --steps 3e5",
+        "InvertedPendulum": f"{LONG_PPO} --env InvertedPendulumBulletEnv-v0 --steps 3e5",
+        "CartPoleNoVel": f"{LONG_PPO} --env nec/CartPoleNoVel-v1 --steps 2e5 --set RECURRENT_POLICY=True",
+    },
+    "sac": {
+        "Pendulum": f"{SAC} --env Pendulum-v1 --steps 20000",
+        "CartPole": f"{SAC} --env CartPole-v1 --steps 50000",
+        "Acrobot": f"{SAC} {ACROBOT}",
+    },
+    "pong_rivals": {"short": "--env Pong --agent ppo,sac --steps 3000 --set EVAL_EPISODES=1"},
+    "recurrent_sac": {
+        "whole": f"{RECURRENT} --env Pendulum-v1 --steps 30000 --set EVAL_INTERVAL=1000",
+        "parts": f"{RECURRENT} --env nec/PendulumParts-v1 --steps 30000 --set REWARD_FIELD=parts",
+        **{f"no velocity {kind}": f"{NO_VELOCITY} --set MODEL_TYPE={kind}" for kind in ("recurrent", "feed_forward")},
+        **{
+            f"recall {kind}": f"{RECALL} --set MODEL_TYPE={kind}" for kind in ("recurrent", "attention", "feed_forward")
+        },
+    },
+    "dreamer": {
+        "balance": f"{BALANCE} --agent dreamer",
+        "balance v2": f"{BALANCE} --agent dreamer-v2",
+        "CartPole": "--agent dreamer-v2 --env CartPole-v1 --steps 30000 --seeds 3 --set EVAL_INTERVAL=5000",
+    },
+}
