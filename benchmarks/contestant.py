@@ -11,6 +11,9 @@ import sys
 import time
 from typing import Any, Callable
 
+WARM_UP = {"ppo": 2048, "sac": 150}
+TURN = {"ppo": 2048, "sac": 50}  # whole rounds of learning
+
 
 def serve(advance: Callable[[], int], details: Callable[[], dict[str, Any]] = dict) -> None:
     """`advance` trains a little, and returns the steps that it made."""
@@ -58,10 +61,47 @@ def dqn(game: str, update_interval: int, threads: int) -> None:
     serve(advance)
 
 
+def sb3(agent: str, game: str, threads: int) -> None:
+    import stable_baselines3
+    import torch
+
+    torch.set_num_threads(threads)
+    model = getattr(stable_baselines3, agent.upper())("MlpPolicy", game, seed=0, device="cpu")
+    model.learn(WARM_UP[agent])
+
+    def advance() -> int:
+        model.learn(TURN[agent], reset_num_timesteps=False)
+        return TURN[agent]
+
+    serve(advance)
+
+
+def ours(agent: str, game: str, **constants: Any) -> None:
+    from nec.cli import limit_threads
+
+    limit_threads()
+    import nec
+
+    env = nec.EnvWrapper(game)
+    trainer = nec.Trainer(
+        env, nec.make_agent(env.spec, nec.default_constants(env.spec, agent, "paper", **constants)), 1
+    )
+
+    def advance(steps: int = TURN[agent]) -> int:
+        for _ in range(steps):
+            trainer.step()
+        return steps
+
+    advance(WARM_UP[agent])
+    serve(advance)
+
+
 if __name__ == "__main__":
     settings = json.loads(sys.argv[1])
-    if settings.pop("kind") == "dqn":
-        dqn(**settings)
+    kinds: dict[str, Callable[..., None]] = {"dqn": dqn, "sb3": sb3, "ours": ours}
+    kind = settings.pop("kind")
+    if kind in kinds:
+        kinds[kind](**settings)
     else:
         from benchmarks.filled_agent import warmed_up
 

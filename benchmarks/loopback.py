@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import Iterator
@@ -14,23 +14,28 @@ from typing import Iterator
 import psutil
 
 from benchmarks.common import ROOT
-from nec.distributed.cluster import LOOPBACK, OBJECT_STORE_BYTES, private_environment
+from nec.distributed.cluster import OBJECT_STORE_BYTES, private_environment
 
 START_SECONDS = 120
+HEAD, SECOND = "127.0.0.2", "127.0.0.3"  # in a cluster, Ray takes 127.0.0.1 to mean the public address
 
 
 @contextlib.contextmanager
 def two_nodes(cpus_each: int = 2) -> Iterator[str]:
     """Its address. `ray stop` would end every Ray on the machine, so only these processes are ended."""
     with socket.socket() as probe:
-        probe.bind((LOOPBACK, 0))
+        probe.bind((HEAD, 0))
         port = probe.getsockname()[1]
-    with private_environment() as private, contextlib.ExitStack() as cleanup:
-        variables = {**os.environ, **private, "PYTHONPATH": str(ROOT), "PYTHONUNBUFFERED": "1"}
-        for role in (["--head", f"--port={port}", "--include-dashboard=false"], [f"--address={LOOPBACK}:{port}"]):
-            log = Path(private["HOME"], "start.log")
-            words = [str(Path(sys.executable).with_name("ray")), "start", "--block", *role]
-            words += [f"--node-ip-address={LOOPBACK}", f"--num-cpus={cpus_each}", "--num-gpus=0"]
+    ray = str(Path(sys.executable).with_name("ray"))
+    subprocess.run([ray, "get-auth-token", "--generate"], capture_output=True)  # older versions have no tokens
+    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as cleanup:
+        variables = {**private_environment(), "PYTHONPATH": str(ROOT), "PYTHONUNBUFFERED": "1"}
+        del variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"]  # or Ray allows one node only
+        head = ["--head", f"--port={port}", "--include-dashboard=false", f"--node-ip-address={HEAD}"]
+        for role in (head, [f"--address={HEAD}:{port}", f"--node-ip-address={SECOND}"]):
+            log = Path(scratch, "start.log")
+            words = [ray, "start", "--block", *role]
+            words += [f"--num-cpus={cpus_each}", "--num-gpus=0"]
             words += [f"--object-store-memory={OBJECT_STORE_BYTES}", "--min-worker-port=0", "--max-worker-port=0"]
             node = psutil.Popen(
                 words, env=variables, stdout=cleanup.enter_context(log.open("w")), stderr=subprocess.STDOUT
@@ -42,7 +47,7 @@ def two_nodes(cpus_each: int = 2) -> Iterator[str]:
                     raise RuntimeError(f"ray start failed: {log.read_text()}")
                 time.sleep(0.2)
             log.unlink()
-        yield f"{LOOPBACK}:{port}"
+        yield f"{HEAD}:{port}"
 
 
 def _end(node: psutil.Popen) -> None:

@@ -67,7 +67,7 @@ def heats() -> dict[str, dict[str, dict[str, Any]]]:
     }
 
 
-def race(contestants: dict[str, dict[str, Any]], rounds: int, seconds: float) -> dict[str, Any]:
+def race(contestants: dict[str, dict[str, Any]], rounds: int, seconds: float, rival: str = "DQN") -> dict[str, Any]:
     with contextlib.ExitStack() as stack:
         processes = {name: stack.enter_context(_start(settings)) for name, settings in contestants.items()}
         for process in processes.values():
@@ -78,15 +78,20 @@ def race(contestants: dict[str, dict[str, Any]], rounds: int, seconds: float) ->
                 print(seconds, file=process.stdin, flush=True)
                 turns[name].append(_answer(process))
     figures = {name: _summary(answers) for name, answers in turns.items()}
-    best_dqn = max(figure["steps_per_second"] for name, figure in figures.items() if name.startswith("DQN"))
-    return {
-        name: {"times_dqn": round(each["steps_per_second"] / best_dqn, 3), **each} for name, each in figures.items()
-    }
+    best = max(figure["steps_per_second"] for name, figure in figures.items() if name.startswith(rival))
+    ratio = f"times_{rival.lower()}"
+    return {name: {ratio: round(each["steps_per_second"] / best, 3), **each} for name, each in figures.items()}
+
+
+def install_rivals() -> None:
+    if not DQN_PYTHON.exists():
+        subprocess.run([sys.executable, "-m", "venv", str(DQN_PYTHON.parent.parent)], check=True)
+        subprocess.run([str(DQN_PYTHON), "-m", "pip", "install", "--quiet", *DQN_PACKAGES], check=True)
 
 
 def _start(settings: dict[str, Any]) -> subprocess.Popen[str]:
     settings = dict(settings)
-    python = settings.pop("python", DQN_PYTHON if settings["kind"] == "dqn" else sys.executable)
+    python = settings.pop("python", DQN_PYTHON if settings["kind"] in ("dqn", "sb3") else sys.executable)
     words = [str(python), "benchmarks/contestant.py", json.dumps(settings)]
     # Ours limits its own threads; DQN keeps PyTorch's.
     environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
@@ -160,9 +165,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=4)
     parser.add_argument("--seconds", type=float, default=3, help="per turn")
     flags = parser.parse_args()
-    if not DQN_PYTHON.exists():
-        subprocess.run([sys.executable, "-m", "venv", str(DQN_PYTHON.parent.parent)], check=True)
-        subprocess.run([str(DQN_PYTHON), "-m", "pip", "install", "--quiet", *DQN_PACKAGES], check=True)
+    install_rivals()
     subprocess.run(["make", "--silent", ".venv-tf1/installed"], cwd=ROOT, check=True)
     subprocess.run([sys.executable, "-m", "benchmarks.real_keys"], cwd=ROOT, check=True)
     for heat in flags.heats:

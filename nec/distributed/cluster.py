@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import functools
 import logging
 import math
 import os
 import signal
 import socket
+import subprocess
+import sys
 import tempfile
 import threading
 from pathlib import Path
-from typing import Any, Callable, Iterator, Mapping, Sequence
+from typing import Any, Callable, Mapping, Sequence
+
+import psutil
 
 from nec.errors import RunError, UserError, missing_extra
 from nec.quiet import silenced
 from nec.workers.worker import Call, Host, Lost, Worker
 
-# Ray reads these as it is imported. Without the second, it turns 127.0.0.1 into this machine's public address.
+# Without the second, Ray turns 127.0.0.1 into this machine's public address.
 PRIVATE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 5
@@ -32,16 +37,23 @@ except ImportError as error:
     raise missing_extra("running on workers", "ray", error) from error
 
 
-@contextlib.contextmanager
-def private_environment() -> Iterator[dict[str, str]]:
+@functools.lru_cache(maxsize=None)
+def _home() -> tempfile.TemporaryDirectory:
+    """One for this whole process, since Ray keeps the access token that it makes there."""
+    home = tempfile.TemporaryDirectory(prefix="nec-ray-")
+    Path(home.name, "ray_bootstrap_config.yaml").write_text("{}\n")
+    return home
+
+
+def private_environment() -> dict[str, str]:
     """Variables under which a new Ray talks to nothing but this machine.
 
     Even with usage reports off, Ray asks the clouds' metadata addresses where it runs, unless the home folder has
     a cluster's configuration. So it gets a home with an empty one.
     """
-    with tempfile.TemporaryDirectory() as home:
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
-        yield {**PRIVATE, "HOME": home}
+    token = Path.home() / ".ray" / "auth_token"
+    own_token = {"RAY_AUTH_TOKEN_PATH": str(token)} if token.is_file() else {}
+    return {**own_token, **os.environ, **PRIVATE, "HOME": _home().name, "NEC_HOME": str(Path.home())}
 
 
 def connect(address: str | None, demands: Sequence[Mapping[str, float]], cleanup: contextlib.ExitStack) -> int:
@@ -50,8 +62,10 @@ def connect(address: str | None, demands: Sequence[Mapping[str, float]], cleanup
     if not ray.is_initialized():  # a program that has started Ray itself keeps it
         if threading.current_thread() is threading.main_thread():
             cleanup.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))  # Ray replaces it
-        cleanup.callback(ray.shutdown)
-        _join(address) if address else _start_local(math.ceil(cpus), cleanup)
+        if address:
+            _join(address, cleanup)
+        else:
+            _start_local(math.ceil(cpus), cleanup)
     found, nodes = ray.cluster_resources(), sum(node["Alive"] for node in ray.nodes())
     has_cpus, has_gpus = found.get("CPU", 0), found.get("GPU", 0)
     offer = f"{has_cpus:g} CPUs and {has_gpus:g} GPUs"
@@ -66,20 +80,28 @@ def connect(address: str | None, demands: Sequence[Mapping[str, float]], cleanup
     return int(has_cpus)
 
 
-def _init(**options: Any) -> None:
+def _init(cleanup: contextlib.ExitStack, **options: Any) -> None:
+    cleanup.callback(ray.shutdown)
     with silenced():
         ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
 
 
-def _start_local(cpus: int, cleanup: contextlib.ExitStack) -> None:
-    """Reservations only steer placement, so a local Ray offers as many CPUs as are asked for."""
-    variables, before = cleanup.enter_context(private_environment()), dict(os.environ)
+def _keep_to_loopback(cleanup: contextlib.ExitStack) -> None:
+    """What the variable in PRIVATE does for new processes. This one has read it already."""
     constants = ray._private.ray_constants
     cleanup.callback(setattr, constants, "ENABLE_RAY_CLUSTER", constants.ENABLE_RAY_CLUSTER)
     constants.ENABLE_RAY_CLUSTER = False
-    os.environ.update(variables, NEC_HOME=os.path.expanduser("~"))
+
+
+def _start_local(cpus: int, cleanup: contextlib.ExitStack) -> None:
+    """Reservations only steer placement, so a local Ray offers as many CPUs as are asked for."""
+    before, others = dict(os.environ), set(psutil.Process().children())
+    after_shutdown = cleanup.enter_context(contextlib.ExitStack())
+    _keep_to_loopback(cleanup)
+    os.environ.update(private_environment())
     try:
         _init(
+            cleanup,
             address="local",
             num_cpus=max(cpus, 1),
             include_dashboard=False,
@@ -91,18 +113,21 @@ def _start_local(cpus: int, cleanup: contextlib.ExitStack) -> None:
     finally:
         os.environ.clear()
         os.environ.update(before)
+    started = [str(process.pid) for process in set(psutil.Process().children()) - others]
+    words = [sys.executable, str(Path(__file__).with_name("reaper.py")), *started]
+    after_shutdown.enter_context(subprocess.Popen(words, stdin=subprocess.PIPE, start_new_session=True))
 
 
-def _join(address: str) -> None:
+def _join(address: str, cleanup: contextlib.ExitStack) -> None:
     """Ray itself would retry a dead address for minutes."""
     host, _, port = address.rpartition("//")[2].rpartition(":")
     try:
         if address != "auto":
             socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS).close()
         if host in (LOOPBACK, "localhost"):
-            ray._private.ray_constants.ENABLE_RAY_CLUSTER = False
-        _init(address=address)
-    except (OSError, ValueError, OverflowError, RuntimeError) as error:
+            _keep_to_loopback(cleanup)
+        _init(cleanup, address=address)
+    except Exception as error:
         raise UserError(
             f"no Ray cluster answers at {address!r}: {error}. Give the HOST:PORT that `ray start` printed."
         ) from error

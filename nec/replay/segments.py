@@ -120,7 +120,7 @@ class SegmentReplay:
         return {"count": self.count, **{name: Blocks.of(each[: len(self)]) for name, each in self._arrays().items()}}
 
     def set_state(self, state: State) -> None:
-        self.count = state["count"]
+        self.count, self._tree = state["count"], SumTree(self.capacity)
         for name, column in self._arrays().items():
             state[name].copy_into(column)
         self._weigh(np.arange(len(self)))

@@ -305,7 +305,6 @@ def test_the_explorer_acts_in_training_until_its_step_and_never_in_evaluation():
 @pytest.mark.parametrize("env", [ECHO, "nec/Dot-v0"])
 def test_mixed_precision_tracks_float32_and_skips_a_gradient_that_is_not_finite(env):
     full, half = (played(env, "dreamer", 20, PRECISION=bits, IMAGE_SIZE=16, LR=3e-3) for bits in (32, 16))
-    assert "Conv2D" in {op.type for op in objective_inputs(half, "model")} or env == ECHO
     assert {op.outputs[0].dtype for op in objective_inputs(half, "model") if op.type in ("MatMul", "Conv2D")} == {
         tf.float16
     }

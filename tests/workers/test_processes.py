@@ -106,26 +106,25 @@ def test_without_ray_the_message_names_the_extra(monkeypatch, capsys):
     assert 'pip install ".[ray]"' in capsys.readouterr().err and not os.listdir()
 
 
+@pytest.mark.skipif(
+    sys.version_info < (3, 8), reason="a cluster listens on every interface, and that Ray has no tokens"
+)
 def test_a_two_node_cluster_trains_through_deaths_and_runs_a_sweep(capsys):
-    constants = tiny("ppo", **SHORT)
-    start = ["--agent", "ppo", "--col-workers", 2, "--grad-workers", 2, "--steps", 1400, *flags(**constants)]
-    with two_nodes() as address:
+    start = ["--agent", "ppo", "--col-workers", 1, "--grad-workers", 1, "--steps", 2800, *flags(**tiny("ppo", **SHORT))]
+    with two_nodes(cpus_each=1) as address:
         assert train(*start, "--cluster", address, "--set", "GRAD_WORKER_RESOURCES={'num_gpus':9}") == 2
-        assert "reserve 4 CPUs and 18 GPUs, but Ray has 4 CPUs" in capsys.readouterr().err
+        assert "reserve 2 CPUs and 9 GPUs, but Ray has 2 CPUs" in capsys.readouterr().err
         with running("troubled", *start, "--cluster", address) as (process, workers):
-            victims = [psutil.Process(workers[0]), psutil.Process(workers[2])]
-            others = [psutil.Process(workers[1]), psutil.Process(workers[3])]
-            for victim in victims:
-                victim.kill()
-            assert process.wait(200) == 0
-        wait_until(lambda: are_gone(others))
+            for worker in workers:
+                os.kill(worker, signal.SIGKILL)
+            assert process.wait(300) == 0
         output = Path("troubled.log").read_text()
-        assert "2 nodes with 4 CPUs" in output and output.count("Starting another") == 2
-        assert lines("results/troubled/metrics.json")[-1]["updates"] == 20 * 4
+        assert "2 nodes with 2 CPUs" in output and output.count("Starting another") == 2
+        assert lines("results/troubled/metrics.json")[-1]["updates"] == 40 * 4
 
-        sweep = ["sweep", "--seeds", "2", "--agent", "mfec", *flags(EVAL_EPISODES=1, EVAL_INTERVAL=200)]
-        for steps in ("200", "400"):
-            assert main([*sweep, "--steps", steps, "--outdir", "far", "--cluster", address]) == 0
+        sweep = ["sweep", "--agent", "mfec", "--outdir", "far", "--cluster", address]
+        for runs in (["--seeds", "2", "--steps", "200"], ["--seed", "1", "--steps", "400"]):
+            assert main([*sweep, *runs, *flags(EVAL_EPISODES=1, EVAL_INTERVAL=200)]) == 0
     assert (
         train("--agent", "mfec", "--seed", 1, "--steps", 400, "--outdir", "near", EVAL_EPISODES=1, EVAL_INTERVAL=200)
         == 0
