@@ -5,6 +5,7 @@ from __future__ import annotations
 CARTPOLE = "--env CartPole-v1 --steps 20000"
 ACROBOT = "--env Acrobot-v1 --steps 30000"
 MOUNTAIN_CAR = "--env MountainCar-v0 --steps 10000"
+MAZE = "--env nec/MazeGoal-v0 --steps 15000"
 PACMAN = "--env MsPacman --steps 1e5"
 SHORT_PACMAN = "--env MsPacman --steps 5e4"
 VECTOR_CHANGES = [
@@ -52,6 +53,7 @@ SUITES = {
     "vector_additions": {
         **_changed(f"{CARTPOLE} --seeds 3 --set EVAL_INTERVAL=20000", VECTOR_CHANGES),
         **_changed(f"{MOUNTAIN_CAR} --seeds 3 --set EVAL_INTERVAL=10000", ["SEEK_NOVELTY=True", *EXPLORING_CHANGES]),
+        **_changed(f"{MAZE} --seeds 3 --set EVAL_INTERVAL=15000", ["SEEK_NOVELTY=True", "SEEK_NOVELTY=False"]),
     },
     "atari_additions": {
         **_changed(SHORT_PACMAN, ATARI_CHANGES),
@@ -80,6 +82,6 @@ SUITES = {
     "dreamer": {
         "balance": f"{BALANCE} --agent dreamer",
         "balance v2": f"{BALANCE} --agent dreamer-v2",
-        "CartPole": "--agent dreamer-v2 --env CartPole-v1 --steps 30000 --seeds 3 --set EVAL_INTERVAL=5000",
+        "CartPole": "--agent dreamer-v2 --env CartPole-v1 --steps 30000 --seeds 2 --set EVAL_INTERVAL=5000",
     },
 }

@@ -6,6 +6,8 @@ import contextlib
 import functools
 from typing import Any, Callable
 
+import cloudpickle
+
 from nec.env.group import LocalEnvs
 from nec.errors import UserError
 from nec.plan import Plan
@@ -27,6 +29,8 @@ class Layout:
             raise UserError("--render cannot show an environment in another process. Use --eval-render.")
         if cluster and not (collectors or graders):
             raise UserError("--cluster has nothing to run. Add --col-workers N or --grad-workers N.")
+        if hosts:
+            _check_sendable(plan.env)
         self.local_envs = [
             plan.make_env(cleanup, renders and not number) for number in range(0 if hosts else plan.envs)
         ]
@@ -79,6 +83,15 @@ class Layout:
         return Collector(
             SpreadEnvs(self._hosts, plan.envs) if self._hosts else LocalEnvs(self.local_envs), agent, plan.seed
         )
+
+
+def _check_sendable(env: Any) -> None:
+    try:
+        cloudpickle.dumps(env)
+    except Exception as error:
+        raise UserError(
+            f"this environment cannot be sent to a worker: {error}. Pass a function that makes it."
+        ) from error
 
 
 def _gradient_host(*arguments: Any) -> Any:

@@ -83,7 +83,7 @@ def connect(address: str | None, demands: Sequence[Mapping[str, float]], cleanup
 def _init(cleanup: contextlib.ExitStack, **options: Any) -> None:
     cleanup.callback(ray.shutdown)
     with silenced():
-        ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
+        ray.init(logging_level=logging.ERROR, **options)
 
 
 def _keep_to_loopback(cleanup: contextlib.ExitStack) -> None:

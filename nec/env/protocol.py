@@ -113,6 +113,6 @@ def make_task(source: Any, constants: Constants, render: bool = False) -> Any:
 
 def attribute(env: Any, name: str) -> Any:
     """Of an environment or of any that it wraps. None if there is none."""
-    while name not in vars(env) and isinstance(env, gym.Wrapper):
+    while name not in dir(env) and isinstance(env, gym.Wrapper):
         env = env.env
     return getattr(env, name, None)

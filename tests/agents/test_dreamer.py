@@ -283,11 +283,11 @@ def test_the_ensemble_learns_from_the_action_that_causes_a_step_and_disagrees_on
 
 @pytest.mark.parametrize("log", [False, True])
 def test_zero_disagreement_is_finite_and_only_the_default_bonus_is_never_negative(log):
-    agent = played(ECHO, "dreamer", 20, **EXPLORING, **({"DISAG_LOG": True} if log else {}))
+    agent = played(ECHO, "dreamer", 20, **EXPLORING, **({"DISAG_LOG": True, "DISAG_NORMALIZE": False} if log else {}))
     constant_outputs(agent, {f"ensemble/member{number}": 1 for number in range(3)})
     gradients, outputs = differentiate(agent, agent.sample())
     assert all(np.isfinite(value).all() for value in gradients.values())
-    assert outputs["expl_imagined_reward_mean"] == pytest.approx(np.log(1e-4) if log else 1e-4, rel=1e-2)
+    assert outputs["expl_imagined_reward_mean"] == pytest.approx(np.log(1e-4) if log else 1, rel=1e-2)
 
 
 def test_the_explorer_acts_in_training_until_its_step_and_never_in_evaluation():

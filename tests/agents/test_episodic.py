@@ -151,8 +151,21 @@ def test_novelty_is_sought_only_until_rewards_have_differed():
     bonuses = []
     for reward in [-2, -2, 1, 1, 1, 1, 1]:
         one_step(agent, 0, 0, reward, 1)
-        bonuses.append(agent._refresh._novelty(square_distances).tolist())
+        bonuses.append(agent._refresh._novelty(square_distances, np.full((2, 2), -1)).tolist())
     assert bonuses == [[-1, 1]] * 6 + [[0, 0]]
+
+
+def test_a_state_that_recurs_is_less_novel_and_is_left_by_random_actions_until_rewards_differ():
+    agent = make_agent(EnvWrapper(Counter()), EXPLORATION_TYPE="constant", EXPLORATION_EPSILON=0.001)
+    known, new = np.zeros((1, 2)), np.ones((1, 2))
+    zeros = np.zeros(9, int)
+    agent.memories[1].write(Entries(np.full(9, fingerprint(known)), np.zeros((9, 16), np.float32), zeros, zeros, zeros))
+    bonuses = agent._refresh._novelty(np.ones((2, 2)), np.array([[-1, 0], [-1, -1]]))
+    assert bonuses == pytest.approx([-0.5e-3, 0.5e-3])
+    assert agent._epsilons(np.array([known, new]), 0).tolist() == [0.05, 0.001]
+    for reward in [0, 1, 1, 1, 1, 1]:
+        one_step(agent, 0, 0, reward, 1)
+    assert agent._epsilons(np.array([known, new]), 0) == 0.001
 
 
 def test_refreshing_brings_keys_up_to_date_with_the_encoder():

@@ -47,12 +47,14 @@ class Ensemble:
         predictions = self._predictions(features, action)
         mean = tf.add_n(predictions) / len(predictions)
         variance = tf.add_n([tf.squared_difference(each, mean) for each in predictions]) / len(predictions)
-        spread = tf.reduce_mean(tf.sqrt(variance + EPSILON), 1)
-        return tf.log(spread + EPSILON) if self._constants.DISAG_LOG else spread
+        return tf.reduce_mean(tf.sqrt(variance + EPSILON), 1)
 
     def reward(self, imagined: Imagined) -> tf.Tensor:
         constants = self._constants
-        bonus = constants.EXPL_INTR_SCALE * self.disagreement(imagined.before, imagined.action)
+        spread = self.disagreement(imagined.before, imagined.action)
+        if constants.DISAG_NORMALIZE:
+            spread /= tf.stop_gradient(tf.reduce_mean(spread))
+        bonus = constants.EXPL_INTR_SCALE * (tf.log(spread + EPSILON) if constants.DISAG_LOG else spread)
         return (
             bonus + constants.EXPL_EXTR_SCALE * self._model.reward(imagined.after)
             if constants.EXPL_EXTR_SCALE

@@ -26,6 +26,7 @@ from nec.seeds import Stream, generator
 from nec.state import State
 
 NO_SOURCE = -1
+RECURRING_EPSILON = 0.05
 
 
 class EpisodicAgent(Agent):
@@ -96,7 +97,7 @@ class EpisodicAgent(Agent):
             if not all(self.memories):
                 scores = np.where([len(memory) for memory in self.memories], scores, np.inf)  # try everything once
             greedy = best_actions(scores, rng)
-            is_random = rng.random(len(greedy)) < self.explorer.epsilon(step)
+            is_random = rng.random(len(greedy)) < self._epsilons(observation, step)
             actions = np.where(is_random, rng.integers(self.spec.actions, size=len(greedy)), greedy)
             actions, carry = hold_random_actions(actions, is_random, first, carry, self.constants.EXPLORATION_HOLD, rng)
         else:
@@ -104,6 +105,15 @@ class EpisodicAgent(Agent):
                 step, best_actions(estimate.q, rng), self.spec.actions, rng
             )
         return Decision(actions, carry, estimate._asdict())
+
+    def _epsilons(self, observations: np.ndarray, step: int) -> np.ndarray | float:
+        """Among states that recur, seeking novelty ends in a loop at the rarest one. Random actions lead on."""
+        epsilon = self.explorer.epsilon(step)
+        if not self._refresh.seeks_novelty:
+            return epsilon
+        states = map(fingerprint, observations)
+        is_known = [any(state in memory.ledger.row_of for memory in self.memories) for state in states]
+        return np.where(is_known, max(epsilon, RECURRING_EPSILON), epsilon)
 
     def observe(self, transition: Transition, step: int) -> None:
         for action, memory in enumerate(self.memories):

@@ -74,7 +74,7 @@ class Refresh:
             is_known = own_rows >= 0
             weights[is_known] = 0
             rows[is_known, 0], weights[is_known, 0] = own_rows[is_known], 1
-        bonuses = self._novelty(distances)
+        bonuses = self._novelty(distances, own_rows)
         renew_values(
             self._memories,
             self._replay,
@@ -100,10 +100,18 @@ class Refresh:
             memory.rekey(distinct[distinct >= 0], keys[first[distinct >= 0]])
         return keys, own_rows
 
-    def _novelty(self, square_distances: np.ndarray) -> np.ndarray:
-        """A bonus of mean 0 for steps whose neighbours are far. Later refreshes wash it out of the values again."""
-        distances = np.sqrt(square_distances).mean(axis=1)
-        if self._signals >= ENOUGH_SIGNALS or not distances.any():
+    @property
+    def seeks_novelty(self) -> bool:
+        return self._signals < ENOUGH_SIGNALS
+
+    def _novelty(self, square_distances: np.ndarray, own_rows: np.ndarray) -> np.ndarray:
+        """A bonus of mean 0 for rare steps. Later refreshes wash it out of the values again.
+
+        A state that recurs adds no entry, so its neighbours never come nearer, and its visits have to count instead.
+        """
+        visits = sum((rows >= 0) * memory.ledger.visits[rows] for memory, rows in zip(self._memories, own_rows.T))
+        distances = np.sqrt(square_distances).mean(axis=1) / np.sqrt(np.maximum(visits, 1), dtype=np.float32)
+        if not (self.seeks_novelty and distances.any()):
             return np.zeros_like(distances)
         return (abs(self._first_reward or 0) or LEAST_BONUS) * (distances / distances.mean() - 1)
 

@@ -18,7 +18,7 @@ GRAD_HEADS = ["observation", "reward", "discount"]  # heads whose losses shape t
 OBSERVATION_SCALE = 1.0  # weight of the observation's loss
 REWARD_SCALE = 1.0  # weight of the reward's
 DISCOUNT_SCALE = 5.0  # weight of the discount's
-KL_SCALE = 0.1  # weight of the KL divergence; a number or a schedule
+KL_SCALE = 0.01  # weight of the KL divergence; a number or a schedule
 KL_FREE = 0.1  # nats below which it is not lowered; a number or a schedule
 KL_BALANCE = None  # share of it that moves the prior; a number or a schedule; None: all of it moves both
 KL_FORWARD = False  # whether it is KL(prior || posterior)
@@ -32,7 +32,7 @@ ACTOR_DISTRIBUTION = "tanh_normal"  # for continuous actions: "tanh_normal" or "
 ACTOR_INIT_STD = 1.0  # the first deviation of "tanh_normal", before the tanh
 IMAG_GRADIENT = "auto"  # "dynamics", "reinforce" or "both"; "auto": "reinforce" for discrete actions
 IMAG_GRADIENT_MIX = 0.1  # share of "dynamics" in "both"; a number or a schedule
-ACTOR_ENTROPY = 1e-3  # weight of the policy's entropy; a number or a schedule
+ACTOR_ENTROPY = 0.05  # weight of the policy's entropy; a number or a schedule
 ACTOR_STATE_ENTROPY = 0.0  # weight of the latents' entropy; a number or a schedule
 FUTURE_ENTROPY = False  # whether both are paid as rewards
 BEHAVIOR_STOP_GRAD = True  # whether the gradient stops at the actor's input
@@ -50,6 +50,7 @@ DISAG_TARGET = "stoch"  # what they predict: "stoch", "deter", "feat" or "embed"
 DISAG_OFFSET = 1  # how far ahead, in steps
 DISAG_ACTION_COND = True  # whether they are told the action
 DISAG_LOG = False  # whether the bonus is the logarithm of their disagreement
+DISAG_NORMALIZE = True  # whether that disagreement is first divided by its mean over the imagined steps
 EXPL_INTR_SCALE = 1.0  # weight of that bonus in the explorer's reward
 EXPL_EXTR_SCALE = 0.0  # weight of the task's reward
 
@@ -57,14 +58,14 @@ EXPL_EXTR_SCALE = 0.0  # weight of the task's reward
 REPLAY_BUFFER_SIZE = 1_000_000  # steps kept for replay
 LEARNING_START_STEP = 1000  # step of the first update; actions are random until then
 PRETRAIN = 100  # updates made then
-UPDATE_INTERVAL = 10  # steps between later rounds of updates
+UPDATE_INTERVAL = 5  # steps between later rounds of updates
 NUM_UPDATES = 1  # updates per round
 BATCH_SIZE = 24  # sequences per update
 SEQUENCE_LENGTH = 16  # observations per sequence
 OVERSAMPLE_ENDS = False  # whether a sequence that would run past its game's end is moved back
 CLIP_REWARDS = "identity"  # what is done to rewards in training: "identity", "sign" or "tanh"
 NORMALIZE_REWARDS = True  # whether they are then divided by the root mean square of those that are not 0
-LR = 1e-3  # the world model's learning rate, and the ensemble's
+LR = 2e-3  # the world model's learning rate, and the ensemble's
 LR_ACTOR = 3e-4  # the actor's
 LR_CRITIC = 1e-3  # the critic's
 GRAD_CLIPPING = 100.0  # largest norm of each one's gradient; None: no limit
@@ -84,12 +85,13 @@ for_images = {
     "KL_FREE": 1.0,
     "REWARD_SCALE": 10.0,
     "REPLAY_BUFFER_SIZE": 300_000,
+    "UPDATE_INTERVAL": 10,
     "BATCH_SIZE": 8,
+    "LR": 1e-3,
 }
 
 version_2 = {
-    "DYN_STOCH": 8,
-    "DYN_DISCRETE": 8,
+    "DYN_DISCRETE": 4,
     "LAYER_NORM": True,
     "KL_BALANCE": 0.8,
     "ACTOR_DISTRIBUTION": "truncated_normal",
@@ -101,6 +103,7 @@ paper = {
     "ACTION_REPEAT": 2,
     "NORMALIZE_OBSERVATIONS": False,
     "NORMALIZE_REWARDS": False,
+    "DISAG_NORMALIZE": False,
     "DYN_DETER": 200,
     "DYN_HIDDEN": 200,
     "DYN_STOCH": 30,
