@@ -36,7 +36,6 @@ def _keep(suite: str) -> None:
                 "seed": run.seed,
                 "seconds": round(run.seconds[-1]),
                 "last_games": read_lines(folder / "evaluation.json")[-1]["rewards"],
-                "evaluation_seconds": run.seconds.round(1).tolist(),
                 "evaluation": [run.steps.tolist(), run.scores.round(1).tolist()],
                 "training": [steps.astype(int).tolist(), scores.round(1).tolist()],
             }

@@ -1,12 +1,13 @@
-"""PPO and SAC against Stable-Baselines3's, and recurrent SAC's sampling: `python -m benchmarks.rivals_speed`.
+"""The speed of the other agents: `python -m benchmarks.rivals_speed [HEAT ...]`. Run it on a quiet machine.
 
-The settings are Stable-Baselines3's defaults on both sides, and each side gets its better number of threads.
-Run it on a quiet machine.
+`ppo` and `sac` race Stable-Baselines3's, with its defaults on both sides, and with one and two threads.
 """
 
 from __future__ import annotations
 
 import argparse
+import collections
+import itertools
 import time
 from typing import Any, Callable
 
@@ -22,6 +23,11 @@ EQUAL = {
 }
 GAMES = {"ppo": "CartPole-v1", "sac": "Pendulum-v1"}
 REPLAY_SIZES = (25_000, 250_000)
+COMPARED = [
+    *itertools.product(["CartPole-v1", "Acrobot-v1"], ["nec", "mfec", "ppo", "sac"]),
+    ("CartPole-v1", "dreamer-v2"),
+]
+ROUND = 1024  # steps from one of PPO's updates to the next
 TURNS, REPEATS = 10, 20
 
 
@@ -59,20 +65,38 @@ def sampling() -> dict[str, float]:
     return dict(zip(jobs, np.median(turns, axis=0).round(4).tolist()))
 
 
-def _milliseconds(job: Callable[[], Any]) -> float:
+def defaults() -> dict[str, float]:
+    """Each agent's steps per second while it learns, taking turns in one process."""
+    import nec
+
+    trainers = {}
+    seconds: dict[str, float] = collections.defaultdict(float)
+    for game, agent in COMPARED:
+        env = nec.EnvWrapper(game)
+        trainer = nec.Trainer(env, nec.make_agent(env.spec, nec.default_constants(env.spec, agent)), 1)
+        for _ in range(8 * ROUND if agent == "nec" else ROUND):  # NEC slows down a little as its memories fill
+            trainer.step()
+        trainers[f"{agent} on {game}"] = trainer
+    for name, trainer in [*trainers.items()] * 2:
+        seconds[name] += _milliseconds(trainer.step, ROUND) / 1000 / 2
+    return {name: round(1 / each) for name, each in seconds.items()}
+
+
+def _milliseconds(job: Callable[[], Any], repeats: int = REPEATS) -> float:
     began = time.perf_counter()
-    for _ in range(REPEATS):
+    for _ in range(repeats):
         job()
-    return 1e3 * (time.perf_counter() - began) / REPEATS
+    return 1e3 * (time.perf_counter() - began) / repeats
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("heats", nargs="*", default=[*GAMES, "sampling"], help="any of ppo, sac and sampling")
+    alone = {"sampling": sampling, "defaults": defaults}
+    parser.add_argument("heats", nargs="*", default=[*GAMES, *alone], help=f"any of {', '.join([*GAMES, *alone])}")
+    limit_threads()
     for name in parser.parse_args().heats:
-        if name == "sampling":
-            limit_threads()
-            publish("speed_sampling", sampling())
+        if name in alone:
+            publish(f"speed_{name}", alone[name]())
         else:
             install_rivals()
             publish(f"speed_{name}", race(heat(name), rounds=3, seconds=2, rival="SB3"))

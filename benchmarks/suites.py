@@ -28,7 +28,7 @@ PPO, SAC, RECURRENT = (f"--seeds 3 --agent {agent}" for agent in ("ppo", "sac", 
 LONG_PPO = f"{PPO} --envs 8 --set EVAL_INTERVAL=100000"
 NO_VELOCITY = f"{RECURRENT} --env nec/PendulumNoVel-v1 --steps 60000 --set EVAL_INTERVAL=10000"
 RECALL = f"{RECURRENT} --env nec/Recall-v0 --steps 3000 --set EVAL_EPISODES=100"
-BALANCE = "--env dm_control/cartpole-balance-v0 --steps 50000 --seeds 2 --set ACTION_REPEAT=2"
+BALANCE = "--env dm_control/cartpole-balance-v0 --steps 50000 --set ACTION_REPEAT=2"
 
 
 def _changed(task: str, changes: list[str]) -> dict[str, str]:
@@ -80,8 +80,10 @@ SUITES = {
         },
     },
     "dreamer": {
-        "balance": f"{BALANCE} --agent dreamer",
-        "balance v2": f"{BALANCE} --agent dreamer-v2",
+        "balance": f"{BALANCE} --agent dreamer --seeds 2",
+        # This run led to V2's Gaussian default, which is therefore reported on other seeds.
+        "balance v2 categorical": f"{BALANCE} --agent dreamer-v2 --set DYN_DISCRETE=4",
+        "balance v2": f"{BALANCE} --agent dreamer-v2 --seed 1 --seeds 2",
         "CartPole": "--agent dreamer-v2 --env CartPole-v1 --steps 30000 --seeds 2 --set EVAL_INTERVAL=5000",
     },
 }

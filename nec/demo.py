@@ -31,7 +31,7 @@ def load_agent(plan: Plan, gpu: int | None, with_replay: bool = False) -> Agent:
     assert plan.checkpoint is not None
     state = plan.checkpoint.content["agent"]
     check_ram({}, plan.needs.reservations())
-    agent = make_agent(plan.spec, plan.constants, plan.seed, gpu)
+    agent = make_agent(plan.spec, plan.constants, plan.seed, gpu, learns=False)
     agent.inherit(state if with_replay and plan.agent in EPISODIC_AGENTS else {"weights": state["weights"]})
     return agent
 

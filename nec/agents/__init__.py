@@ -33,7 +33,9 @@ def needs_of(spec: Spec, constants: Constants) -> Needs:
     return _imported(_CLASSES[constants.agent][1])(spec, constants)
 
 
-def make_agent(spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None) -> Agent:
-    """The agent that the constants are for. This call imports TensorFlow."""
+def make_agent(spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None, learns: bool = True) -> Agent:
+    """The agent that the constants are for. One that only acts is quicker to build. This call imports TensorFlow."""
     needs_of(spec, constants).check()
-    return _imported(_CLASSES[constants.agent][0])(spec, constants, seed, gpu)
+    classes = _CLASSES[constants.agent]
+    options = {} if classes is _EPISODIC else {"learns": learns}
+    return _imported(classes[0])(spec, constants, seed, gpu, **options)

@@ -44,14 +44,17 @@ def check_names(agent: str, preset: str | None) -> None:
         raise unknown("preset", preset, PRESETS)
 
 
-def agent_constants(agent: str, for_images: bool) -> dict[str, Any]:
+def agent_constants(agent: str, kind: Kind) -> dict[str, Any]:
     """What an agent adds to the constants file, or changes in it."""
     values = {}
     for module in _FILES[agent]:
         values.update(constants_in(module))
-    for module in _FILES[agent] if for_images else ():
+    for module in _FILES[agent] if kind.images else ():
         values.update(module.for_images)
-    return {**values, **_VARIANTS.get(agent, {})}
+    values.update(_VARIANTS.get(agent, {}))
+    if agent == "dreamer-v2" and kind == Kind(images=False, continuous=True):
+        values.update(dreamer.version_2_for_continuous_vectors)
+    return values
 
 
 def preset_constants(agent: str, preset: str | None, kind: Kind) -> dict[str, Any]:

@@ -34,7 +34,7 @@ def file_defaults(for_images: bool) -> dict[str, Any]:
 
 def names_of(agent: str) -> set[str]:
     """The constants that an agent has."""
-    return {*(FILE_RULES if agent in EPISODIC_AGENTS else LOOP), *SHARED, *agent_constants(agent, False)}
+    return {*(FILE_RULES if agent in EPISODIC_AGENTS else LOOP), *SHARED, *agent_constants(agent, Kind(images=False))}
 
 
 def check_belonging(values: Mapping[str, Any], *agents: str) -> None:
@@ -62,7 +62,7 @@ def resolve_constants(
     from_file = {name: value for name, value in file_defaults(kind.images).items() if name in names}
     for values in (
         {**from_file, **SHARED, **from_file},  # the file's first, for the reader of constants.json
-        agent_constants(agent, kind.images),
+        agent_constants(agent, kind),
         saved or {},
         preset_constants(agent, overrides.preset, kind),
     ):

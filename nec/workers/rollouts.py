@@ -52,7 +52,7 @@ class Piece(NamedTuple):
 class RolloutHost:
     def __init__(self, source: Any, constants: Constants, numbers: list[int], seed: int) -> None:
         envs = HostedEnvs(source, constants, len(numbers))
-        self._agent = make_agent(envs.members[0].spec, constants, seed)
+        self._agent = make_agent(envs.members[0].spec, constants, seed, learns=False)
         self._collector = Collector(envs, self._agent, derive_seed(seed, Stream.WORKER, numbers[0]))
         self.set_state, self.set_weights = self._collector.set_state, self._agent.set_weights
 

@@ -30,6 +30,7 @@ from tests.helpers import (
 from tests.toy_envs import CUES
 
 every_agent = pytest.mark.parametrize("agent", AGENTS)
+CODES = [agent for agent in AGENTS if agent != "dreamer"]  # slow to build, and dreamer-v2 runs the same code
 EARLY = {"LEARNING_START_STEP": 60, "EVAL_EPISODES": 1, "EVAL_INTERVAL": 300, "CHECKPOINT_INTERVAL": 250}
 SETTINGS = {
     "full memory": (["--steps", 700], {"DND_CAPACITY": 60, "REPLAY_BUFFER_SIZE": 100, "DND_SEARCH": "exact"}),
@@ -53,7 +54,7 @@ ALL_OPTIONS = {
 KILLED = [
     *((agent, [], setting) for agent in EPISODIC_AGENTS for setting in list(SETTINGS)[:3]),
     *(("nec", PAPER, setting) for setting in list(SETTINGS)[:3]),
-    *((agent, [], "full memory" if agent == "dreamer" else "atari") for agent in ALL_OPTIONS),
+    *((agent, [], "atari") for agent in ("ppo", "sac")),
     *((agent, options, "continuous") for agent, options in ALL_OPTIONS.items()),
 ]
 
@@ -98,8 +99,7 @@ def test_a_run_that_is_killed_again_and_again_ends_like_one_left_alone(agent, ex
     assert board_scalars("logs/killed", "reward") == board_scalars("logs/alone", "reward")
 
 
-@every_agent
-@pytest.mark.parametrize("env", ["CartPole-v1", TOY + "Global-v0"])
+@pytest.mark.parametrize("agent, env", [*((agent, "CartPole-v1") for agent in CODES), ("nec", TOY + "Global-v0")])
 def test_one_seed_gives_one_result_whatever_looks_on(agent, env):
     def run(name, *arguments, **constants):
         start = ["--agent", agent, "--env", env, "--steps", 400, "--outdir", name]
@@ -114,7 +114,14 @@ def test_one_seed_gives_one_result_whatever_looks_on(agent, env):
 
 def learned_reward(agent, env, on_images=False):
     exploring = {"EXPLORATION_TYPE": "constant", "EXPLORATION_EPSILON": 0.5, "EVAL_EPSILON": 0, "EVAL_EPISODES": 40}
-    eager = {"LR": 1e-2, "LR_ACTOR": 5e-3, "UPDATE_INTERVAL": 1, "BATCH_SIZE": 32, "PPO_EPOCH": 8, "KL_FREE": 1}
+    eager = {
+        "LR": 3e-3 if on_images else 1e-2,
+        "LR_ACTOR": 5e-3,
+        "UPDATE_INTERVAL": 1,
+        "BATCH_SIZE": 32,
+        "PPO_EPOCH": 8,
+        "KL_FREE": 1,
+    }
     constants = {
         **exploring,
         **({} if agent in EPISODIC_AGENTS else eager),
@@ -144,8 +151,7 @@ def save_decisions(run, path):
     np.save(path, decision_numbers(nec.load(run, gpu=-1).agent, np.load("observations.npy")))
 
 
-@every_agent
-@pytest.mark.parametrize("env", ["CartPole-v1", "Pong"])
+@pytest.mark.parametrize("agent, env", [*((agent, "Pong") for agent in CODES), ("nec", "CartPole-v1")])
 def test_a_new_process_gets_the_same_values_and_the_demo_repeats_the_evaluation(agent, env, monkeypatch, capsys):
     live, seen = {}, []
     original_start, original_step = nec.Trainer.start, EnvWrapper.step

@@ -25,8 +25,10 @@ from nec.state import State
 class Dreamer(GradientAgent):
     """`filter`, `imagine` and `decode` run the world model on arrays, with latents as rows of features."""
 
-    def __init__(self, spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None) -> None:
-        super().__init__(spec, constants, seed, gpu)
+    def __init__(
+        self, spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None, learns: bool = True
+    ) -> None:
+        super().__init__(spec, constants, seed, gpu, learns)
         self.replay, self._rewards = SequenceReplay(constants.REPLAY_BUFFER_SIZE, spec), Moments()
         self._has_pretrained = False
         self._run = {name: self.session.function(*tensors) for name, tensors in self._operations.items()}

@@ -46,7 +46,9 @@ class GradientAgent(Agent):
 
     memory_size = 0
 
-    def __init__(self, spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None) -> None:
+    def __init__(
+        self, spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None, learns: bool = True
+    ) -> None:
         self.spec, self.constants, self._seed = spec, constants, seed
         self.averages, self._rng = Averages(), generator(seed, Stream.REPLAY)
         # Replaces the local gradient. It may return earlier batches' gradients, or none yet.
@@ -62,10 +64,12 @@ class GradientAgent(Agent):
             self.parameters = Parameters(generator(seed, Stream.WEIGHTS), constants.INITIALIZATION, dtype)
             self._build_networks()
             inputs, outputs = self._build_acting()
-            self._build_learning()
+            self._weights = Weights(list(self.parameters.variables.values()))
+            self._targets = self._build_targets()
+            self._optimizer_state = self._build_learning() if learns else Weights([])
         self.session = Session(graph, {CPU, self._device}, constants.THREADS)
         self._decide = self.session.function(inputs, outputs)
-        for part in (self.descent, self._weights, self._optimizer_state, self._targets):
+        for part in (self._weights, self._optimizer_state, self._targets, *([self.descent] if learns else [])):
             part.bind(self.session)
         self._weights.set(self.parameters.first_values)
         self.parameters.first_values.clear()
@@ -115,7 +119,8 @@ class GradientAgent(Agent):
         self._decided = list(outputs)
         return list(feeds.values()), list(outputs.values())
 
-    def _build_learning(self) -> None:
+    def _build_learning(self) -> Weights:
+        """Returns the optimizers' variables."""
         constants, weights, feeds = self.constants, self.parameters.variables, Feeds()
         with tf.name_scope("learn"), tf.xla.experimental.jit_scope() if constants.JIT else contextlib.nullcontext():
             # A seed per row, so that each part of a batch has its own.
@@ -125,10 +130,11 @@ class GradientAgent(Agent):
             feeds.scalar("loss_scale")
         optimizer = Optimizer(constants.OPTIMIZER, 0.0, constants.MOMENTUM, constants.EPSILON)
         self.descent = Descent(feeds, problem, optimizer, constants.WEIGHT_DECAY)
-        self._weights = Weights(list(weights.values()))
-        self._optimizer_state = Weights([each for each in tf.global_variables() if each.op.name not in weights])
+        return Weights([each for each in tf.global_variables() if each.op.name not in weights])
+
+    def _build_targets(self) -> Follower:
         targets = self.parameters.under(TARGET)
-        self._targets = Follower(targets, [weights[each.op.name[len(TARGET) :]] for each in targets])
+        return Follower(targets, [self.parameters.variables[each.op.name[len(TARGET) :]] for each in targets])
 
     def devices(self) -> State:
         return {"networks": self._device}

@@ -24,9 +24,11 @@ VALUE_ROWS = 256  # per call into the graph, for the RAM of images
 class Ppo(GradientAgent):
     """Acting keeps the inputs as they were standardized then, so an update starts from a ratio of exactly 1."""
 
-    def __init__(self, spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None) -> None:
+    def __init__(
+        self, spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None, learns: bool = True
+    ) -> None:
         self._length = constants.SEQUENCE_LENGTH if constants.RECURRENT_POLICY else 1
-        super().__init__(spec, constants, seed, gpu)
+        super().__init__(spec, constants, seed, gpu, learns)
         self.rollout, self._reward_scale = Rollout(), RewardScale(constants.GAMMA)
         self._estimate = self.session.function(*self._estimation)
 

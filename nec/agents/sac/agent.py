@@ -42,8 +42,10 @@ class SoftAgent(GradientAgent):
 
 
 class Sac(SoftAgent):
-    def __init__(self, spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None) -> None:
-        super().__init__(spec, constants, seed, gpu)
+    def __init__(
+        self, spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None, learns: bool = True
+    ) -> None:
+        super().__init__(spec, constants, seed, gpu, learns)
         self.replay = SequenceReplay(constants.REPLAY_BUFFER_SIZE, spec)
 
     def _build_networks(self) -> None:

@@ -31,10 +31,12 @@ RANKED_TOGETHER = 256
 class RecurrentSac(SoftAgent):
     """The memory holds the actor's state and both critics'. Target critics start from the critics' own."""
 
-    def __init__(self, spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None) -> None:
+    def __init__(
+        self, spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None, learns: bool = True
+    ) -> None:
         self._heads = head_weights(spec, constants)
         self._burn_in = max(constants.SEGMENT_LEN - constants.N_STEP_TRAIN, 0)
-        super().__init__(spec, constants, seed, gpu)
+        super().__init__(spec, constants, seed, gpu, learns)
         self.replay = SegmentReplay(constants.REPLAY_BUFFER_SIZE, spec, constants.SEGMENT_LEN, self.state_size)
         self._cutter = SegmentCutter(spec, constants.SEGMENT_LEN, self._burn_in)
         self._ranked = 0  # the id of the first segment that has no priority yet

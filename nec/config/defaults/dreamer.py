@@ -98,6 +98,9 @@ version_2 = {
     "SLOW_TARGET_UPDATE": 10,
 }
 
+# As in its first release. A few classes are too coarse for fine control from a few features.
+version_2_for_continuous_vectors = {"DYN_DISCRETE": 0}
+
 # Hafner et al. 2020
 paper = {
     "ACTION_REPEAT": 2,

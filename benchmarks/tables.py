@@ -1,0 +1,63 @@
+"""The tables of docs/results.md, from the kept figures: `python -m benchmarks.tables`. Runs nothing."""
+
+from __future__ import annotations
+
+import collections
+import json
+import re
+from typing import Any
+
+import numpy as np
+
+from benchmarks.common import RESULTS
+from benchmarks.suites import SUITES
+
+SOLVED = {"CartPole-v1": 475, "Acrobot-v1": -110}
+COMPARED = ("vector", "vector_rivals", "ppo", "sac", "dreamer")
+
+
+def groups(suite: str) -> dict[str, list[dict[str, Any]]]:
+    """A suite's runs, by their folder's name without the seed."""
+    path, runs = RESULTS / f"learning_{suite}.json", collections.defaultdict(list)
+    for name, run in json.loads(path.read_text()).items() if path.exists() else ():
+        if isinstance(run, dict):
+            runs[re.sub(r"_seed\d+$", "", name)].append(run)
+    return runs
+
+
+def _row(*cells: Any) -> None:
+    print("|", " | ".join(map(str, cells)), "|")
+
+
+def _listed(numbers: Any) -> str:
+    return ", ".join("never" if number is None else f"{number:.4g}" for number in numbers)
+
+
+def main() -> None:
+    _row("group", "steps", "mean", "median", "seeds", "seconds")
+    for suite in SUITES:
+        for name, runs in groups(suite).items():
+            scores = [round(float(np.mean(run["last_games"])), 2) for run in runs]
+            middles = (f"{middle(scores):.4g}" for middle in (np.mean, np.median))
+            _row(
+                f"{suite}/{name}",
+                runs[0]["evaluation"][0][-1],
+                *middles,
+                _listed(scores),
+                _listed(run["seconds"] for run in runs),
+            )
+    rates = json.loads((RESULTS / "speed_defaults.json").read_text())
+    _row("task", "agent", "thousands of steps to solve", "median", "steps/s", "seconds")
+    for runs in (runs for suite in COMPARED for runs in groups(suite).values()):
+        task, agent = runs[0]["task"], runs[0]["agent"]
+        if f"{agent} on {task}" in rates and not runs[0]["preset"]:
+            solved = [
+                next((step / 1000 for step, score in zip(*run["evaluation"]) if score >= SOLVED[task]), None)
+                for run in runs
+            ]
+            median, rate = np.median([steps or np.inf for steps in solved]), rates[f"{agent} on {task}"]
+            _row(task, agent, _listed(solved), median, rate, f"{1000 * median / rate:.0f}")
+
+
+if __name__ == "__main__":
+    main()
