@@ -115,7 +115,7 @@ def make_agent(env, agent="nec", preset=None, seed=0, **constants):
     return nec.make_agent(env.spec, nec.default_constants(env.spec, agent, preset, **constants), seed, gpu=-1)
 
 
-_CONVS = {"CONVS": [(4, 8, 4)]}
+_CONVS = {"CONVS": [(8, 8, 4)]}  # four filters can all be dead from the start
 _DREAMER = {
     **{"DYN_DETER": 16, "DYN_HIDDEN": 16, "DYN_STOCH": 4, "FCS": [16], "CNN_DEPTH": 2},
     **{"SEQUENCE_LENGTH": 3, "IMAG_HORIZON": 2, "BATCH_SIZE": 8, "PRETRAIN": 3},
