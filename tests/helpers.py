@@ -118,7 +118,7 @@ def make_agent(env, agent="nec", preset=None, seed=0, **constants):
 _CONVS = {"CONVS": [(8, 8, 4)]}  # four filters can all be dead from the start
 _DREAMER = {
     **{"DYN_DETER": 16, "DYN_HIDDEN": 16, "DYN_STOCH": 4, "FCS": [16], "CNN_DEPTH": 2},
-    **{"SEQUENCE_LENGTH": 3, "IMAG_HORIZON": 2, "BATCH_SIZE": 8, "PRETRAIN": 3},
+    **{"SEQUENCE_LENGTH": 3, "IMAG_HORIZON": 2, "BATCH_SIZE": 8, "PRETRAIN": 3, "UPDATE_INTERVAL": 10},
 }
 # Constants under which each agent builds at once and learns early, and what they add on images
 TINY = {

@@ -245,7 +245,7 @@ def checked(given: Mapping[str, Any], source: str) -> dict[str, Any]:
     for given_name, value in given.items():
         name = given_name.strip().upper()
         if name not in RULES:
-            error = unknown("constant", given_name, RULES, "docs/constants.md lists them all.")
+            error = unknown("constant", given_name, RULES, "docs/constants.md and docs/agents.md lead to them all.")
             raise UserError(f"{source}: {error}")
         value = checked_value(f"{source}: {name}", RULES[name], value)
         if result.setdefault(name, value) != value:

@@ -11,7 +11,7 @@ from nec.agents.gradient.agent import Batch, Gradient, GradientAgent
 from nec.config import Constants
 from nec.experience import Arrays, Spec
 from nec.state import State
-from nec.workers.worker import Worker, next_to_answer
+from nec.workers.worker import Worker, gpu_for, next_to_answer
 
 STALEST = 2  # times the number of workers: the steps after which an asynchronous gradient is waited for
 
@@ -20,7 +20,7 @@ class GradientHost:
     """Keeps nothing between calls, so a replacement needs nothing."""
 
     def __init__(self, spec: Spec, constants: Constants) -> None:
-        self._agent: Any = make_agent(spec, constants)
+        self._agent: Any = make_agent(spec, constants, gpu=gpu_for(constants.GRAD_WORKER_RESOURCES))
 
     def gradient(self, weights: State, batch: Batch) -> tuple[np.ndarray, Arrays]:
         self._agent.set_weights(weights)

@@ -19,7 +19,7 @@ from nec.seeds import Stream, derive_seed
 from nec.state import State
 from nec.trainer.collector import Collector, Source
 from nec.workers.envs import HostedEnvs, shares_of
-from nec.workers.worker import Call, Worker, next_to_answer
+from nec.workers.worker import Call, Worker, gpu_for, next_to_answer
 
 PIECES = 16  # of a rollout that may be cut off
 STALEST_ROUNDS = 2  # of ROLLOUT_STEPS that others may deliver before an asynchronous collector is waited for
@@ -52,7 +52,9 @@ class Piece(NamedTuple):
 class RolloutHost:
     def __init__(self, source: Any, constants: Constants, numbers: list[int], seed: int) -> None:
         envs = HostedEnvs(source, constants, len(numbers))
-        self._agent = make_agent(envs.members[0].spec, constants, seed, learns=False)
+        self._agent = make_agent(
+            envs.members[0].spec, constants, seed, gpu_for(constants.COL_WORKER_RESOURCES), learns=False
+        )
         self._collector = Collector(envs, self._agent, derive_seed(seed, Stream.WORKER, numbers[0]))
         self.set_state, self.set_weights = self._collector.set_state, self._agent.set_weights
 

@@ -7,7 +7,7 @@ import collections
 import os
 import sys
 import time
-from typing import Any, Callable, Sequence, Tuple, TypeVar
+from typing import Any, Callable, Mapping, Sequence, Tuple, TypeVar
 
 from nec.errors import RunError, UserError
 
@@ -108,6 +108,11 @@ class Worker(abc.ABC):
         for call in self._unanswered:
             self._send(call)
         self._heard = time.monotonic()
+
+
+def gpu_for(resources: Mapping[str, float]) -> int | None:
+    """As for --gpu. A worker that has reserved none stays off those that it can see."""
+    return None if resources["num_gpus"] else -1
 
 
 def _unpacked(reply: tuple[Any, Exception | None]) -> Any:

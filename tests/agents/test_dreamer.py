@@ -196,6 +196,26 @@ def test_gamma_is_applied_once_and_returns_bootstrap_from_the_slow_critic(predic
     assert outputs["critic_loss"] == pytest.approx(0.5 * ((first - 2) ** 2 + 0.5 * (second - 2) ** 2) / 2)
 
 
+def test_forward_kl_and_entropies_paid_as_rewards_by_hand():
+    entropies = {"FUTURE_ENTROPY": True, "ACTOR_ENTROPY": 2, "ACTOR_STATE_ENTROPY": 3, "IMAG_GRADIENT": "dynamics"}
+    settings = {"KL_FORWARD": True, "GAMMA": 0.5, "DISCOUNT_LAMBDA": 1, "PRED_DISCOUNT": False, **entropies}
+    agent = played("CartPole-v1", "dreamer-v2", 5, DYN_STOCH=1, DYN_DISCRETE=2, **settings)
+    constant_outputs(agent, {"actor": 0, "model/reward": 0, "model/prior": 0, "model/posterior": np.log([1, 3])})
+    outputs = differentiate(agent, {**agent.sample(), "start_weight": np.ones((8, 3))})[1]
+    assert outputs["kl"] == pytest.approx(0.5 * np.log(0.5 / 0.25) + 0.5 * np.log(0.5 / 0.75))
+    assert outputs["actor_loss"] == pytest.approx(-(2 + 3) * np.log(2) * (1.5 + 0.5 * 1) / 2)
+
+
+def test_the_explorers_reward_by_hand_from_an_ensemble_that_is_not_told_the_action():
+    ensemble = {"DISAG_TARGET": "deter", "DISAG_OFFSET": 2, "DISAG_ACTION_COND": False, "DISAG_NORMALIZE": False}
+    agent = played(ECHO, "dreamer", 5, EXPL_INTR_SCALE=2, EXPL_EXTR_SCALE=3, **ensemble, **EXPLORING)
+    state = np.ones((2, agent.memory_size))
+    assert np.ptp(agent.disagreement(state, [[-1], [1]])) == 0
+    constant_outputs(agent, {"model/reward": 5, **{f"ensemble/member{number}": number for number in range(3)}})
+    reward = differentiate(agent, agent.sample())[1]["expl_imagined_reward_mean"]
+    assert reward == pytest.approx(2 * np.std([0, 1, 2]) + 3 * 5, rel=1e-5)
+
+
 def test_reinforce_stops_the_gradient_at_the_action_and_at_the_advantage():
     agent = played(
         ECHO,
