@@ -33,7 +33,7 @@ every_agent = pytest.mark.parametrize("agent", AGENTS)
 CODES = [agent for agent in AGENTS if agent != "dreamer"]  # slow to build, and dreamer-v2 runs the same code
 EARLY = {"LEARNING_START_STEP": 60, "EVAL_EPISODES": 1, "EVAL_INTERVAL": 300, "CHECKPOINT_INTERVAL": 250}
 SETTINGS = {
-    "full memory": (["--steps", 700], {"DND_CAPACITY": 60, "REPLAY_BUFFER_SIZE": 100, "DND_SEARCH": "exact"}),
+    "full memory": (["--steps", 700], {"DND_CAPACITY": 60, "REPLAY_BUFFER_SIZE": 300, "DND_SEARCH": "exact"}),
     "index and several environments": (["--steps", 900, "--envs", 3], {"DND_CAPACITY": 300}),
     "atari": (
         ["--env", "ALE/Qbert-v5", "--steps", 1100, "--envs", 2],

@@ -46,7 +46,7 @@ EXPL_AMOUNT = 0.0  # deviation of noise on continuous actions in training, or th
 EVAL_NOISE = 0.0  # the same in evaluation
 RESET_EVERY = None  # steps of a game after which the acting state is zeroed; None: never
 DISAG_MODELS = 5  # members of Plan2Explore's ensemble
-DISAG_TARGET = "stoch"  # what they predict: "stoch", "deter", "feat" or "embed"
+DISAG_TARGET = "embed"  # what they predict: "stoch", "deter", "feat" or "embed"
 DISAG_OFFSET = 1  # how far ahead, in steps
 DISAG_ACTION_COND = True  # whether they are told the action
 DISAG_LOG = False  # whether the bonus is the logarithm of their disagreement
@@ -107,6 +107,7 @@ paper = {
     "NORMALIZE_OBSERVATIONS": False,
     "NORMALIZE_REWARDS": False,
     "DISAG_NORMALIZE": False,
+    "DISAG_TARGET": "stoch",
     "DYN_DETER": 200,
     "DYN_HIDDEN": 200,
     "DYN_STOCH": 30,
