@@ -36,7 +36,7 @@ class ProcessWorker(Worker):
 
     def _send_any(self, message: Any) -> None:
         with contextlib.suppress(OSError):
-            self._pipe.send_bytes(cloudpickle.dumps(message))
+            self._pipe.send_bytes(cloudpickle.dumps(message, protocol=4))  # the newest that Python 3.7 reads
 
     def _send(self, call: Call) -> None:
         self._send_any(call)
