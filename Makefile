@@ -9,10 +9,10 @@ train: $(VENV)/installed
 	@echo "To run those commands, first: . $(VENV)/bin/activate"
 
 test: $(VENV)/installed
-	$(VENV)/bin/python -m pytest -n 2
+	$(VENV)/bin/python -m pytest -n 2 --dist worksteal
 
 test-tf1: $(TF1)/installed
-	$(TF1)/bin/python -m pytest -n 2
+	$(TF1)/bin/python -m pytest -n 2 --dist worksteal
 
 lint: $(VENV)/installed
 	$(VENV)/bin/ruff check .

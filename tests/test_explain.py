@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 import nec
-from nec.config.presets import AGENTS
-from tests.helpers import TOY, lines, train
+from nec.config.presets import EPISODIC_AGENTS
+from tests.helpers import ROOT, TOY, lines, train
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", EPISODIC_AGENTS)
 @pytest.mark.parametrize("env", ["CartPole-v1", TOY + "Counter-v0", TOY + "Cue_colour-v0"])
 def test_the_chosen_actions_value_is_rebuilt_from_the_explanation(agent, env):
     assert train("--agent", agent, "--env", env, "--steps", 300, "--outdir", "run", EVAL_EPISODES=1) == 0
@@ -41,3 +41,8 @@ def test_the_best_weights_explain_themselves_without_a_replay():
     assert train("--demo", "--explain", "--load", "results/run/checkpoints/best.ckpt", "--outdir", "films") == 0
     memory = lines(Path("results/films/200_0_explained.jsonl"))[0]["memories"][0]
     assert (memory["observation_kept"], memory["observation"]) == (False, None)
+
+
+def test_an_agent_without_memories_has_nothing_to_explain(capsys):
+    assert train("--demo", "--explain", "--load", ROOT / "tests/format_1/ppo_tf2", "--outdir", "demo") == 2
+    assert "ppo has no memories" in capsys.readouterr().err
