@@ -7,7 +7,7 @@ ACROBOT = "--env Acrobot-v1 --steps 30000"
 MOUNTAIN_CAR = "--env MountainCar-v0 --steps 10000"
 MAZE = "--env nec/MazeGoal-v0 --steps 15000"
 PACMAN = "--env MsPacman --steps 1e5"
-SHORT_PACMAN = "--env MsPacman --steps 5e4"
+SHORT_ATARI = "--steps 5e4 --seeds 3"
 VECTOR_CHANGES = [
     "REFRESH_RATE=0",
     "KEY_NETWORK=False",
@@ -35,6 +35,10 @@ def _changed(task: str, changes: list[str]) -> dict[str, str]:
     return {f"{task.split()[1]} {change}": f"{task} --set {change}" for change in changes}
 
 
+def _beside_default(task: str, changes: list[str]) -> dict[str, str]:
+    return {f"{task.split()[1]} default": task, **_changed(task, changes)}
+
+
 SUITES = {
     "vector": {task.split()[1]: f"{task} --seeds 5" for task in (CARTPOLE, ACROBOT)},
     "vector_rivals": {
@@ -47,17 +51,19 @@ SUITES = {
     "atari": {"games": "--env MsPacman,Qbert,Frostbite --steps 1e5 --seeds 3"},
     "pong": {"nec": "--env Pong --steps 5e5 --set EVAL_INTERVAL=250000"},
     "pong_fixed": {"nec": "--env Pong --steps 2.5e5 --set EVAL_INTERVAL=250000 --set KEY_NETWORK=False"},
+    "pong_mfec": {"mfec": "--env Pong --steps 5e5 --set EVAL_INTERVAL=250000 --agent mfec"},
     "pacman_sticky": _changed(PACMAN, ["STICKY_ACTIONS=0.25"]),
     "pacman_mfec": {"mfec": f"{PACMAN} --agent mfec"},
     "pacman_paper": {"paper": f"{PACMAN} --preset paper"},
     "vector_additions": {
-        **_changed(f"{CARTPOLE} --seeds 3 --set EVAL_INTERVAL=20000", VECTOR_CHANGES),
-        **_changed(f"{MOUNTAIN_CAR} --seeds 3 --set EVAL_INTERVAL=10000", ["SEEK_NOVELTY=True", *EXPLORING_CHANGES]),
-        **_changed(f"{MAZE} --seeds 3 --set EVAL_INTERVAL=15000", ["SEEK_NOVELTY=True", "SEEK_NOVELTY=False"]),
+        **_beside_default(f"{CARTPOLE} --seeds 5 --set EVAL_INTERVAL=20000", VECTOR_CHANGES),
+        **_beside_default(f"{ACROBOT} --seeds 5 --set EVAL_INTERVAL=30000", VECTOR_CHANGES + EXPLORING_CHANGES),
+        **_beside_default(f"{MOUNTAIN_CAR} --seeds 5 --set EVAL_INTERVAL=10000", VECTOR_CHANGES + EXPLORING_CHANGES),
+        **_beside_default(f"{MAZE} --seeds 5 --set EVAL_INTERVAL=15000", EXPLORING_CHANGES),
     },
     "atari_additions": {
-        **_changed(SHORT_PACMAN, ATARI_CHANGES),
-        **_changed("--env Frostbite --steps 5e4", ["LIFE_PENALTY=0"]),
+        **_beside_default(f"--env MsPacman {SHORT_ATARI}", ATARI_CHANGES),
+        **_beside_default(f"--env Frostbite {SHORT_ATARI}", ["LIFE_PENALTY=0"]),
     },
     "ppo": {
         "CartPole": f"{PPO} --env CartPole-v1 --steps 1e5 --set EVAL_INTERVAL=5000",

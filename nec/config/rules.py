@@ -181,7 +181,7 @@ _DREAMER_RULES = {
     **dict.fromkeys(["EXPL_AMOUNT", "EVAL_NOISE", "EXPL_INTR_SCALE", "EXPL_EXTR_SCALE"], _SIZE),
     **dict.fromkeys(["KL_SCALE", "KL_FREE", "ACTOR_ENTROPY", "ACTOR_STATE_ENTROPY"], schedule(0, 1e6)),
     **dict.fromkeys(["PRED_DISCOUNT", "KL_FORWARD", "FUTURE_ENTROPY", "BEHAVIOR_STOP_GRAD"], FLAG),
-    **dict.fromkeys(["DISAG_ACTION_COND", "DISAG_LOG", "DISAG_NORMALIZE", "OVERSAMPLE_ENDS"], FLAG),
+    **dict.fromkeys(["DISAG_ACTION_COND", "DISAG_LOG", "DISAG_NORMALIZE", "OVERSAMPLE_ENDS", "LIMIT_CONTEXT"], FLAG),
     **dict.fromkeys(["IMAG_STARTS", "SLOW_TARGET_UPDATE", "EXPL_UNTIL", "RESET_EVERY"], optional(whole(1))),
     "DYN_DISCRETE": whole(0, 1024),
     "GRAD_HEADS": words_of(

@@ -267,6 +267,25 @@ def test_state_and_previous_action_are_forgotten_at_a_games_start_and_every_rese
     assert [states.index(state) for state in states] == [0, 1, 0, 1, 4, 0]
 
 
+@pytest.mark.parametrize(
+    ("is_limited", "expected"), [(True, [0, 0, 0, 0, 0, 0, 3, 3, 3, 6, 6, 6, 9]), (False, [0] * 13)]
+)
+def test_the_acting_state_has_seen_half_a_training_sequence_to_a_whole_one(is_limited, expected):
+    agent = played(ECHO, "dreamer", 0, SEQUENCE_LENGTH=6, LIMIT_CONTEXT=is_limited)
+    constant_outputs(agent, {"actor": [0.5, 0]})  # so that the past reaches a state through observations alone
+
+    def states(changed):
+        carry, found = agent.initial_carry(1), []
+        for time in range(len(expected)):
+            seen, first = np.full((1, 1, 1), time == changed, np.float32), np.array([time == 0])
+            carry = agent.act(seen, first, carry, 0, np.random.default_rng(0), training=False).carry
+            found.append(carry["state"][0])
+        return np.array(found)
+
+    depends = np.array([(states(changed) != states(None)).any(axis=1) for changed in range(len(expected))])
+    assert depends.argmax(axis=0).tolist() == expected  # the oldest observation that each state depends on
+
+
 def test_a_state_holds_the_model_the_optimizers_and_the_counters():
     original, restored = (played(ECHO, "dreamer-v2", steps, LEARNING_START_STEP=10) for steps in (45, 0))
     restored.set_state(original.get_state())

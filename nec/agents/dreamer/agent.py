@@ -126,7 +126,8 @@ class Dreamer(GradientAgent):
             self._targets.follow(self.constants.SLOW_TARGET_FRACTION)
 
     def initial_carry(self, count: int) -> Arrays:
-        return {**super().initial_carry(count), "age": np.zeros(count, np.int64)}
+        carry = super().initial_carry(count)
+        return {**carry, "successor": carry["state"].copy(), "age": np.zeros(count, np.int64)}
 
     def act(
         self,
@@ -137,9 +138,20 @@ class Dreamer(GradientAgent):
         rng: np.random.Generator,
         training: bool,
     ) -> Decision:
+        """A state drifts once it has seen more than a training sequence. So a successor filters the same steps
+        from zeros, and takes over after half a sequence."""
         forgets = first | (carry["age"] == self.constants.RESET_EVERY)
-        actions, kept, _ = super().act(observation, forgets, carry, step, rng, training)
-        return Decision(actions, {**kept, "age": carry["age"] * ~forgets + 1}, {})
+        age, state, successor = carry["age"] * ~forgets, carry["state"], carry["successor"] * ~forgets[:, None]
+        is_limited, action_size = self.constants.LIMIT_CONTEXT, self.spec.actions
+        if is_limited:
+            takes_over = age % max(self.constants.SEQUENCE_LENGTH // 2, 1) == 0
+            state = np.where(takes_over[:, None], successor, state)
+            successor[takes_over, action_size:] = 0
+        actions, kept, extras = super().act(observation, forgets, {"state": state}, step, rng, training)
+        if is_limited:
+            memory = self._decide_once(extras["inputs"], successor, rng, training)["memory"]
+            successor = np.hstack([kept["state"][:, :action_size], memory])
+        return Decision(actions, {**kept, "successor": successor, "age": age + 1}, {})
 
     def _chosen(self, outputs: Arrays, step: int, rng: np.random.Generator, training: bool) -> np.ndarray:
         constants, actions = self.constants, outputs["action"]

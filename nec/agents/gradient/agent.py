@@ -157,7 +157,7 @@ class GradientAgent(Agent):
         inputs, state = self.standardized(observation), carry["state"]
         if self.memory_size:
             state = state * ~first[:, None]
-        outputs = dict(zip(self._decided, self._decide(inputs, state, rng.integers(SEED_LIMIT), training)))
+        outputs = self._decide_once(inputs, state, rng, training)
         actions = self._chosen(outputs, step, rng, training)
         if self.spec.continuous:
             if np.isnan(actions).any():
@@ -167,6 +167,9 @@ class GradientAgent(Agent):
         if self.memory_size:
             state = np.hstack([self.spec.as_vectors(actions), extras.pop("memory")])
         return Decision(actions, {"state": state}, extras)
+
+    def _decide_once(self, inputs: np.ndarray, state: np.ndarray, rng: np.random.Generator, training: bool) -> Arrays:
+        return dict(zip(self._decided, self._decide(inputs, state, rng.integers(SEED_LIMIT), training)))
 
     def _chosen(self, outputs: Arrays, step: int, rng: np.random.Generator, training: bool) -> np.ndarray:
         warms_up = step < self.constants.get("LEARNING_START_STEP", 0) and not self._is_inherited

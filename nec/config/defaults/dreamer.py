@@ -13,6 +13,7 @@ LAYER_NORM = False  # whether the GRU is normalized
 FCS = [64, 64]  # widths of the hidden layers of every dense network, in units
 CNN_DEPTH = 16  # filters of the first convolution; for images only
 ACTIVATION = "elu"  # of every hidden layer
+LIMIT_CONTEXT = True  # whether the acting state has seen at most SEQUENCE_LENGTH observations, as in training
 PRED_DISCOUNT = True  # whether the model predicts where games end
 GRAD_HEADS = ["observation", "reward", "discount"]  # heads whose losses shape the latents
 OBSERVATION_SCALE = 1.0  # weight of the observation's loss
@@ -51,7 +52,7 @@ DISAG_OFFSET = 1  # how far ahead, in steps
 DISAG_ACTION_COND = True  # whether they are told the action
 DISAG_LOG = False  # whether the bonus is the logarithm of their disagreement
 DISAG_NORMALIZE = True  # whether that disagreement is first divided by its mean over the imagined steps
-EXPL_INTR_SCALE = 1.0  # weight of that bonus in the explorer's reward
+EXPL_INTR_SCALE = 0.1  # weight of that bonus in the explorer's reward
 EXPL_EXTR_SCALE = 0.0  # weight of the task's reward
 
 # Training
@@ -66,8 +67,8 @@ OVERSAMPLE_ENDS = False  # whether a sequence that would run past its game's end
 CLIP_REWARDS = "identity"  # what is done to rewards in training: "identity", "sign" or "tanh"
 NORMALIZE_REWARDS = True  # whether they are then divided by the root mean square of those that are not 0
 LR = 2e-3  # the world model's learning rate, and the ensemble's
-LR_ACTOR = 3e-4  # the actor's
-LR_CRITIC = 1e-3  # the critic's
+LR_ACTOR = 1e-3  # the actor's
+LR_CRITIC = 2e-3  # the critic's
 GRAD_CLIPPING = 100.0  # largest norm of each one's gradient; None: no limit
 PRECISION = 32  # bits of the numbers in layers; 16 comes with loss scaling
 
@@ -88,6 +89,8 @@ for_images = {
     "UPDATE_INTERVAL": 10,
     "BATCH_SIZE": 8,
     "LR": 1e-3,
+    "LR_ACTOR": 3e-4,
+    "LR_CRITIC": 1e-3,
 }
 
 version_2 = {
@@ -106,6 +109,8 @@ paper = {
     "ACTION_REPEAT": 2,
     "NORMALIZE_OBSERVATIONS": False,
     "NORMALIZE_REWARDS": False,
+    "LIMIT_CONTEXT": False,
+    "EXPL_INTR_SCALE": 1.0,
     "DISAG_NORMALIZE": False,
     "DISAG_TARGET": "stoch",
     "DYN_DETER": 200,
