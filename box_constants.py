@@ -25,7 +25,7 @@ EXPLORATION_EPSILON = 0.003  # final chance of a random action, per step
 EXPLORATION_START_STEP = 0  # step at which epsilon starts to fall
 EXPLORATION_DURATION = 2000  # steps over which it falls
 EXPLORATION_HOLD = 32  # longest time for which a random action is held, in steps; 1: not held
-SEEK_NOVELTY = True  # whether renewed values favour rare states until a few rewards have differed from the rest
+SEEK_NOVELTY = True  # whether rare states are favoured until rewards differ, and recurring ones try every action
 
 # Encoder
 KEY_PROJECTION = "orthogonal"  # fixed part of the key: "orthogonal", "gaussian" or None
@@ -53,7 +53,7 @@ DND_KEY_SIZE = 16  # numbers per key
 DND_KERNEL = "relative"  # weights of neighbours: "inverse", "relative" (free of the keys' scale) or "mean"
 DND_DELTA = 0.1  # added to a squared distance; for "relative", as a share of the neighbours' mean
 DND_OWN_VALUE = True  # whether a state that a memory holds answers with its own value alone
-DND_REVISIT = "blend"  # a known state's value: "blend", "rise" (at once upwards, blended downwards) or "max"
+DND_REVISIT = "renew"  # a known state's value: "renew" (by the refresh), "blend", "rise" (at once upwards) or "max"
 DND_ALPHA = 0.1  # share of the new return in a blend
 DND_LR = 0.0  # learning rate of retrieved keys and values; 0: gradients leave them alone
 DND_SEARCH = "auto"  # "auto": an index on a CPU, exact on a GPU; "exact": exact everywhere

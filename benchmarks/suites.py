@@ -6,6 +6,8 @@ CARTPOLE = "--env CartPole-v1 --steps 20000"
 ACROBOT = "--env Acrobot-v1 --steps 30000"
 MOUNTAIN_CAR = "--env MountainCar-v0 --steps 10000"
 MAZE = "--env nec/MazeGoal-v0 --steps 15000"
+LAKE = "--env FrozenLake-v1 --steps 20000 --set EVAL_EPISODES=100"
+TAXI = "--env Taxi-v4 --steps 40000"
 PACMAN = "--env MsPacman --steps 1e5"
 SHORT_ATARI = "--steps 5e4 --seeds 3"
 VECTOR_CHANGES = [
@@ -17,6 +19,7 @@ VECTOR_CHANGES = [
     "LEAVE_ONE_OUT=False",
 ]
 EXPLORING_CHANGES = ["SEEK_NOVELTY=False", "EXPLORATION_HOLD=1"]
+RECURRING_CHANGES = ["SEEK_NOVELTY=False", "DND_OWN_VALUE=False", "DND_REVISIT=blend"]
 ATARI_CHANGES = [
     "KEY_NETWORK=False",
     "KEY_NETWORK_LIMIT=None",
@@ -56,10 +59,14 @@ SUITES = {
     "pacman_mfec": {"mfec": f"{PACMAN} --agent mfec"},
     "pacman_paper": {"paper": f"{PACMAN} --preset paper"},
     "vector_additions": {
-        **_beside_default(f"{CARTPOLE} --seeds 5 --set EVAL_INTERVAL=20000", VECTOR_CHANGES),
-        **_beside_default(f"{ACROBOT} --seeds 5 --set EVAL_INTERVAL=30000", VECTOR_CHANGES + EXPLORING_CHANGES),
+        **_changed(f"{CARTPOLE} --seeds 5 --set EVAL_INTERVAL=20000", VECTOR_CHANGES),
+        **_changed(f"{ACROBOT} --seeds 5 --set EVAL_INTERVAL=30000", VECTOR_CHANGES + EXPLORING_CHANGES),
         **_beside_default(f"{MOUNTAIN_CAR} --seeds 5 --set EVAL_INTERVAL=10000", VECTOR_CHANGES + EXPLORING_CHANGES),
-        **_beside_default(f"{MAZE} --seeds 5 --set EVAL_INTERVAL=15000", EXPLORING_CHANGES),
+    },
+    "grid_additions": {
+        **_beside_default(f"{MAZE} --seeds 3 --set EVAL_INTERVAL=15000", RECURRING_CHANGES),
+        **_beside_default(f"{LAKE} --seeds 3 --set EVAL_INTERVAL=20000", RECURRING_CHANGES),
+        **_beside_default(f"{TAXI} --seeds 3 --set EVAL_INTERVAL=40000", RECURRING_CHANGES),
     },
     "atari_additions": {
         **_beside_default(f"--env MsPacman {SHORT_ATARI}", ATARI_CHANGES),
@@ -86,10 +93,8 @@ SUITES = {
         },
     },
     "dreamer": {
-        "balance": f"{BALANCE} --agent dreamer --seeds 2",
-        # This run led to V2's Gaussian default, which is therefore reported on other seeds.
-        "balance v2 categorical": f"{BALANCE} --agent dreamer-v2 --set DYN_DISCRETE=4",
-        "balance v2": f"{BALANCE} --agent dreamer-v2 --seed 1 --seeds 2",
+        # Seed 0 led to V2's Gaussian default.
+        "balance": f"{BALANCE} --agent dreamer,dreamer-v2 --seed 1 --seeds 2",
         "CartPole": "--agent dreamer-v2 --env CartPole-v1 --steps 30000 --seeds 2 --set EVAL_INTERVAL=5000",
     },
 }

@@ -21,8 +21,9 @@ from nec.plan import new_plan, open_source
 from nec.request import Request
 from nec.study.runs import find_runs, read_lines
 
-DOT = "--agent dreamer --env nec/Dot-v0 --steps 8000 --set IMAGE_SIZE=32 --set CNN_DEPTH=8 --set EVAL_INTERVAL=8000"
-MAZE = "--agent dreamer --env nec/Maze-v0 --steps 9000 --seeds 3 --set INFO_KEYWORDS=visited --set EVAL_EPISODES=0"
+DOT = "--agent dreamer --env nec/Dot-v0 --steps 20000 --set IMAGE_SIZE=32 --set CNN_DEPTH=8"
+DOT += " --set EXPL_BEHAVIOR=random"  # a good actor would show the model little but the middle
+MAZE = "--agent dreamer-v2 --env nec/Maze-v0 --steps 15000 --seeds 3 --set INFO_KEYWORDS=visited --set EVAL_EPISODES=0"
 # Random play learns nothing, so it needs no updates.
 EXPLORERS = {"plan2explore": "--set EXPL_BEHAVIOR=plan2explore", "random": "--set LEARNING_START_STEP=1e9"}
 PUBLISHED = {

@@ -87,7 +87,7 @@ FILE_RULES: dict[str, Rule] = {
     "DND_KERNEL": choice("inverse", "relative", "mean"),
     "DND_DELTA": _POSITIVE,
     "DND_OWN_VALUE": FLAG,
-    "DND_REVISIT": choice("blend", "rise", "max"),
+    "DND_REVISIT": choice("renew", "blend", "rise", "max"),
     "DND_ALPHA": _FRACTION,
     "DND_LR": number(0, 1e12),
     "DND_SEARCH": choice("auto", "exact"),

@@ -146,12 +146,49 @@ def test_refreshing_joins_trajectories_and_averages_the_visits_to_a_state():
     assert [stored_value(agent, t, np.array([[0.0, t]])) for t in (0, 1)] == pytest.approx([0.5 * 8, 8])
 
 
+@pytest.mark.parametrize("own_value, expected", [(True, 0.5 * 8), (False, 0.5 * -100)])
+def test_a_return_does_not_follow_a_bad_action_out_of_a_state_that_recurs(own_value, expected):
+    settings = {"N_STEP": 1, "GAMMA": 0.5, "REFRESH_LAMBDA": 1, "SEEK_NOVELTY": False, "DND_OWN_VALUE": own_value}
+    agent = make_agent(EnvWrapper(Counter()), **settings)
+    one_step(agent, 0, 0, 0.0, 1, first=True)
+    one_step(agent, 1, 0, -100.0, 2, terminal=True, last=True)
+    one_step(agent, 1, 1, 8.0, 2, first=True, terminal=True, last=True)
+    agent._writer.write()
+    agent._refresh.refresh(np.arange(agent.replay.count))
+    assert stored_value(agent, 0, np.array([[0.0, 0]])) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "seeks, training, expected", [(True, True, [1, 0]), (True, False, [0, 0]), (False, True, [0, 0])]
+)
+def test_a_state_that_recurs_tries_its_other_actions_in_training(knows_values, seeks, training, expected):
+    agent, step = knows_values, 10**6  # epsilon has fallen
+    agent.constants["SEEK_NOVELTY"] = seeks
+    one_step(agent, 0, 0, 9.0, 1, first=True, terminal=True, last=True)
+    agent._writer.write()
+    known_and_new, rng = np.array([[[0.0, 0]], [[0.0, 1]]]), np.random.default_rng(0)
+    decision = agent.act(known_and_new, np.ones(2, bool), agent.initial_carry(2), step, rng, training)
+    assert decision.actions.tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "settings, expected",
+    [({}, 10), ({"REFRESH_RATE": 0}, 11), ({"REFRESH_LAMBDA": None}, 11), ({"DND_REVISIT": "blend"}, 11)],
+)
+def test_a_revisit_leaves_the_value_to_the_refresh_if_there_is_one(settings, expected):
+    agent = make_agent(EnvWrapper(Counter()), **settings)
+    for reward in (10.0, 20.0):
+        one_step(agent, 0, 0, reward, 1, first=True, terminal=True, last=True)
+    agent._writer.write()
+    assert stored_value(agent, 0, np.array([[0.0, 0]])) == pytest.approx(expected)
+
+
 def test_novelty_is_sought_only_until_rewards_have_differed():
     agent, square_distances = make_agent(EnvWrapper(Counter())), np.array([[1.0, 1.0], [9.0, 9.0]])
     bonuses = []
     for reward in [-2, -2, 1, 1, 1, 1, 1]:
         one_step(agent, 0, 0, reward, 1)
-        bonuses.append(agent._refresh._novelty(square_distances, np.full((2, 2), -1)).tolist())
+        bonuses.append(agent._refresh._novelty(square_distances, np.zeros(2)).tolist())
     assert bonuses == [[-1, 1]] * 6 + [[0, 0]]
 
 
@@ -160,12 +197,13 @@ def test_a_state_that_recurs_is_less_novel_and_is_left_by_random_actions_until_r
     known, new = np.zeros((1, 2)), np.ones((1, 2))
     zeros = np.zeros(9, int)
     agent.memories[1].write(Entries(np.full(9, fingerprint(known)), np.zeros((9, 16), np.float32), zeros, zeros, zeros))
-    bonuses = agent._refresh._novelty(np.ones((2, 2)), np.array([[-1, 0], [-1, -1]]))
+    bonuses = agent._refresh._novelty(np.ones((2, 2)), np.array([9, 0]))
     assert bonuses == pytest.approx([-0.5e-3, 0.5e-3])
-    assert agent._epsilons(np.array([known, new]), 0).tolist() == [0.05, 0.001]
+    is_held = agent._holders(np.array([known, new]))
+    assert agent._epsilons(is_held, 0).tolist() == [0.05, 0.001]
     for reward in [0, 1, 1, 1, 1, 1]:
         one_step(agent, 0, 0, reward, 1)
-    assert agent._epsilons(np.array([known, new]), 0) == 0.001
+    assert agent._epsilons(is_held, 0) == 0.001
 
 
 def test_refreshing_brings_keys_up_to_date_with_the_encoder():

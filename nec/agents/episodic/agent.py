@@ -93,11 +93,9 @@ class EpisodicAgent(Agent):
     ) -> Decision:
         estimate = self.estimate(observation)
         if training:
-            scores = estimate.q
-            if not all(self.memories):
-                scores = np.where([len(memory) for memory in self.memories], scores, np.inf)  # try everything once
-            greedy = best_actions(scores, rng)
-            is_random = rng.random(len(greedy)) < self._epsilons(observation, step)
+            is_held = self._holders(observation)
+            greedy = best_actions(np.where(self._untried(is_held), np.inf, estimate.q), rng)
+            is_random = rng.random(len(greedy)) < self._epsilons(is_held, step)
             actions = np.where(is_random, rng.integers(self.spec.actions, size=len(greedy)), greedy)
             actions, carry = hold_random_actions(actions, is_random, first, carry, self.constants.EXPLORATION_HOLD, rng)
         else:
@@ -106,14 +104,23 @@ class EpisodicAgent(Agent):
             )
         return Decision(actions, carry, estimate._asdict())
 
-    def _epsilons(self, observations: np.ndarray, step: int) -> np.ndarray | float:
+    def _holders(self, observations: np.ndarray) -> np.ndarray:
+        """Which memories hold each state. Only seeking novelty asks."""
+        if not self.constants.SEEK_NOVELTY:
+            return np.zeros((len(observations), len(self.memories)), bool)
+        states = map(fingerprint, observations)
+        return np.array([[state in memory.ledger.row_of for memory in self.memories] for state in states])
+
+    def _untried(self, is_held: np.ndarray) -> np.ndarray:
+        """Actions to take first: those never taken at all, or never in a state that has recurred."""
+        return [not memory for memory in self.memories] | (is_held.any(axis=1, keepdims=True) & ~is_held)
+
+    def _epsilons(self, is_held: np.ndarray, step: int) -> np.ndarray | float:
         """Among states that recur, seeking novelty ends in a loop at the rarest one. Random actions lead on."""
         epsilon = self.explorer.epsilon(step)
         if not self._refresh.seeks_novelty:
             return epsilon
-        states = map(fingerprint, observations)
-        is_known = [any(state in memory.ledger.row_of for memory in self.memories) for state in states]
-        return np.where(is_known, max(epsilon, RECURRING_EPSILON), epsilon)
+        return np.where(is_held.any(axis=1), max(epsilon, RECURRING_EPSILON), epsilon)
 
     def observe(self, transition: Transition, step: int) -> None:
         for action, memory in enumerate(self.memories):

@@ -46,13 +46,15 @@ class Update(NamedTuple):
 
 
 def memory_settings(constants: Constants) -> MemorySettings:
-    keeps_best = constants.DND_REVISIT == "max"
+    alpha, renews = constants.DND_ALPHA, constants.REFRESH_RATE and constants.REFRESH_LAMBDA is not None
+    rates = {"blend": (alpha, alpha), "rise": (1.0, alpha), "max": (1.0, 0.0)}
+    rise_rate, fall_rate = {**rates, "renew": (0.0, 0.0) if renews else rates["blend"]}[constants.DND_REVISIT]
     return MemorySettings(
         capacity=constants.DND_CAPACITY,
         key_size=constants.DND_KEY_SIZE,
         neighbours=constants.DND_P,
-        rise_rate=constants.DND_ALPHA if constants.DND_REVISIT == "blend" else 1.0,
-        fall_rate=0.0 if keeps_best else constants.DND_ALPHA,
+        rise_rate=rise_rate,
+        fall_rate=fall_rate,
         search=constants.DND_SEARCH,
         learning_rate=constants.DND_LR,
         epsilon=constants.EPSILON,

@@ -70,21 +70,15 @@ class Refresh:
             self._network.neighbours(keys[start : start + self._batch]) for start in range(0, len(ids), self._batch)
         ]
         rows, weights, distances = (np.concatenate(arrays) for arrays in zip(*batches))
+        visits = np.sum([(own >= 0) * each.ledger.visits[own] for each, own in zip(self._memories, own_rows.T)], axis=0)
+        traces = np.full(len(ids), constants.REFRESH_LAMBDA, np.float32)
         if constants.DND_OWN_VALUE:
             is_known = own_rows >= 0
             weights[is_known] = 0
             rows[is_known, 0], weights[is_known, 0] = own_rows[is_known], 1
-        bonuses = self._novelty(distances, own_rows)
-        renew_values(
-            self._memories,
-            self._replay,
-            ids,
-            own_rows,
-            (rows, weights),
-            bonuses,
-            constants.GAMMA,
-            constants.REFRESH_LAMBDA,
-        )
+            traces[visits > 1] = 0  # its own values say more than one trajectory, with that one's random actions
+        bonuses = self._novelty(distances, visits)
+        renew_values(self._memories, self._replay, ids, own_rows, (rows, weights), bonuses, constants.GAMMA, traces)
 
     def _renew_keys(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each step's key, and its state's row in each memory, or -1."""
@@ -104,12 +98,11 @@ class Refresh:
     def seeks_novelty(self) -> bool:
         return self._signals < ENOUGH_SIGNALS
 
-    def _novelty(self, square_distances: np.ndarray, own_rows: np.ndarray) -> np.ndarray:
+    def _novelty(self, square_distances: np.ndarray, visits: np.ndarray) -> np.ndarray:
         """A bonus of mean 0 for rare steps. Later refreshes wash it out of the values again.
 
         A state that recurs adds no entry, so its neighbours never come nearer, and its visits have to count instead.
         """
-        visits = sum((rows >= 0) * memory.ledger.visits[rows] for memory, rows in zip(self._memories, own_rows.T))
         distances = np.sqrt(square_distances).mean(axis=1) / np.sqrt(np.maximum(visits, 1), dtype=np.float32)
         if not (self.seeks_novelty and distances.any()):
             return np.zeros_like(distances)

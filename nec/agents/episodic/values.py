@@ -21,12 +21,12 @@ def renew_values(
     neighbours: tuple[np.ndarray, np.ndarray],
     bonuses: np.ndarray,
     gamma: float,
-    trace: float,
+    traces: np.ndarray,
 ) -> None:
     """Iterate R_t = r_t + gamma ((1 - lambda) max_a Q(s_{t+1}, a) + lambda R_{t+1}) over the ordered steps `ids`.
 
     An entry's value is the mean R of its visits. `own_rows` has each step's row in each memory, or -1, and
-    `neighbours` its neighbours' rows and weights. Reaching a step pays its bonus.
+    `neighbours` its neighbours' rows and weights. Reaching a step pays its bonus, and goes on with its lambda.
     """
     slots, offsets = replay.slots(ids), np.cumsum([0, *map(len, memories)])
     values = np.concatenate([memory.values.read(np.arange(len(memory))) for memory in memories])
@@ -45,7 +45,7 @@ def renew_values(
     is_here = ids[position] == following
     old_values, old_returns = replay.values[replay.slots(following)], replay.returns[replay.slots(following)]
     rewards = replay.rewards[slots[steps]] + is_here * bonuses[position]
-    discounts = gamma * ~replay.terminals[slots[steps]]
+    discounts, trace = gamma * ~replay.terminals[slots[steps]], np.where(is_here, traces[position], traces.max())
 
     returns = replay.returns[slots]
     for _ in range(ITERATIONS):

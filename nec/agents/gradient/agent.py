@@ -69,8 +69,10 @@ class GradientAgent(Agent):
             self._optimizer_state = self._build_learning() if learns else Weights([])
         self.session = Session(graph, {CPU, self._device}, constants.THREADS)
         self._decide = self.session.function(inputs, outputs)
-        for part in (self._weights, self._optimizer_state, self._targets, *([self.descent] if learns else [])):
+        for part in (self._weights, self._optimizer_state, self._targets):
             part.bind(self.session)
+        if learns:
+            self.descent.bind(self.session)
         self._weights.set(self.parameters.first_values)
         self.parameters.first_values.clear()
         self._targets.follow(1.0)

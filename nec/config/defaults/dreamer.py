@@ -82,7 +82,7 @@ for_images = {
     "DYN_DETER": 128,
     "DYN_HIDDEN": 128,
     "FCS": [128, 128],
-    "KL_SCALE": 1.0,
+    "KL_SCALE": 0.1,
     "KL_FREE": 1.0,
     "REWARD_SCALE": 10.0,
     "REPLAY_BUFFER_SIZE": 300_000,
