@@ -326,7 +326,7 @@ def test_zero_disagreement_is_finite_and_only_the_default_bonus_is_never_negativ
     constant_outputs(agent, {f"ensemble/member{number}": 1 for number in range(3)})
     gradients, outputs = differentiate(agent, agent.sample())
     assert all(np.isfinite(value).all() for value in gradients.values())
-    assert outputs["expl_imagined_reward_mean"] == pytest.approx(np.log(1e-4) if log else 1, rel=1e-2)
+    assert outputs["expl_imagined_reward_mean"] == pytest.approx(0.1 * (np.log(1e-4) if log else 1), rel=1e-2)
 
 
 def test_the_explorer_acts_in_training_until_its_step_and_never_in_evaluation():

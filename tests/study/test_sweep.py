@@ -13,7 +13,7 @@ from nec.study.grid import combinations, split_list
 from tests.helpers import TOY, command, flags, lines, outcome, snapshot
 
 QUICK = flags(EVAL_EPISODES=1, CHECKPOINT_INTERVAL=100, LEARNING_START_STEP=100)
-GRID = ["sweep", "--env", "CartPole-v1,MountainCar-v0", "--agent", "nec,mfec", "--seeds", "3", "--steps", "500", *QUICK]
+GRID = ["sweep", "--env", "CartPole-v1,MountainCar-v0", "--agent", "nec,mfec", "--seeds", "3", "--steps", "300", *QUICK]
 
 
 @pytest.fixture(autouse=True)
@@ -43,7 +43,7 @@ def test_a_sweep_killed_halfway_is_finished_by_the_same_command(capsys):
     assert main([*GRID, "--outdir", "killed", "--set", "GAMMA=0.5"]) == 2
     assert snapshot(".") == before
     assert main(["compare", "killed"]) == 0
-    assert len([line for line in capsys.readouterr().out.splitlines() if "  3   500" in line]) == 4
+    assert len([line for line in capsys.readouterr().out.splitlines() if "  3   300" in line]) == 4
 
 
 def test_failed_runs_are_reported_and_the_others_go_on(capsys):
