@@ -48,7 +48,7 @@ GRAD_CLIPPING = 10.0  # largest norm of the whole gradient; None: no limit
 
 # Memory
 DND_CAPACITY = 100_000  # entries per action
-DND_P = 10  # neighbours per lookup
+DND_P = 20  # neighbours per lookup
 DND_KEY_SIZE = 16  # numbers per key
 DND_KERNEL = "relative"  # weights of neighbours: "inverse", "relative" (free of the keys' scale) or "mean"
 DND_DELTA = 0.1  # added to a squared distance; for "relative", as a share of the neighbours' mean

@@ -167,7 +167,8 @@ def main() -> None:
     flags = parser.parse_args()
     install_rivals()
     subprocess.run(["make", "--silent", ".venv-tf1/installed"], cwd=ROOT, check=True)
-    subprocess.run([sys.executable, "-m", "benchmarks.real_keys"], cwd=ROOT, check=True)
+    if flags.heats != ["cartpole"]:
+        subprocess.run([sys.executable, "-m", "benchmarks.real_keys"], cwd=ROOT, check=True)
     for heat in flags.heats:
         publish(f"speed_{heat}", race(heats()[heat], flags.rounds * (2 if heat == "duel" else 1), flags.seconds))
     if all((RESULTS / f"speed_{heat}.json").exists() for heat in heats()):

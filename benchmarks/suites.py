@@ -60,7 +60,6 @@ SUITES = {
     "pacman_paper": {"paper": f"{PACMAN} --preset paper"},
     "vector_additions": {
         **_changed(f"{CARTPOLE} --seeds 5 --set EVAL_INTERVAL=20000", VECTOR_CHANGES),
-        **_changed(f"{ACROBOT} --seeds 5 --set EVAL_INTERVAL=30000", VECTOR_CHANGES + EXPLORING_CHANGES),
         **_beside_default(f"{MOUNTAIN_CAR} --seeds 5 --set EVAL_INTERVAL=10000", VECTOR_CHANGES + EXPLORING_CHANGES),
     },
     "grid_additions": {
