@@ -50,6 +50,7 @@ def _plot(name: str, curve: str, suites: list[str]) -> None:
             if isinstance(kept, dict):
                 steps, scores = map(np.array, kept[curve])
                 names = {field: kept[field] for field in ("task", "agent", "preset", "seed")}
+                names["settings"] = {"preset": kept["preset"]}  # runs are pooled by their settings
                 runs.append(dataclasses.replace(blank, steps=steps, scores=scores, seconds=steps, **names))
     if runs:
         plot_curves(group_runs(runs)[0], "steps", [IMAGES / f"{name}.png"])
@@ -69,7 +70,7 @@ def main() -> None:
             if status:
                 sys.exit(status)
     _plot("vector_tasks", "evaluation", ["vector", "vector_rivals"])
-    _plot("atari", "training", ["atari", "pong", "pacman_mfec", "pacman_paper"])
+    _plot("atari", "training", ["atari", "pong", "pong_mfec", "pacman_mfec", "pacman_paper"])
 
 
 if __name__ == "__main__":
