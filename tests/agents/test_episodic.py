@@ -197,7 +197,7 @@ def test_a_state_that_recurs_is_less_novel_and_is_left_by_random_actions_until_r
     known, new = np.zeros((1, 2)), np.ones((1, 2))
     zeros = np.zeros(9, int)
     agent.memories[1].write(Entries(np.full(9, fingerprint(known)), np.zeros((9, 16), np.float32), zeros, zeros, zeros))
-    bonuses = agent._refresh._novelty(np.ones((2, 2)), np.array([9, 0]))
+    bonuses = agent._refresh._novelty(np.ones((2, 2)), agent._refresh._visits(np.array([[-1, 0], [-1, -1]])))
     assert bonuses == pytest.approx([-0.5e-3, 0.5e-3])
     is_held = agent._holders(np.array([known, new]))
     assert agent._epsilons(is_held, 0).tolist() == [0.05, 0.001]

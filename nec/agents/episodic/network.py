@@ -46,9 +46,14 @@ class Update(NamedTuple):
 
 
 def memory_settings(constants: Constants) -> MemorySettings:
-    alpha, renews = constants.DND_ALPHA, constants.REFRESH_RATE and constants.REFRESH_LAMBDA is not None
-    rates = {"blend": (alpha, alpha), "rise": (1.0, alpha), "max": (1.0, 0.0)}
-    rise_rate, fall_rate = {**rates, "renew": (0.0, 0.0) if renews else rates["blend"]}[constants.DND_REVISIT]
+    alpha = constants.DND_ALPHA
+    renews = constants.REFRESH_RATE and constants.REFRESH_LAMBDA is not None
+    rise_rate, fall_rate = {
+        "renew": (0.0, 0.0) if renews else (alpha, alpha),
+        "blend": (alpha, alpha),
+        "rise": (1.0, alpha),
+        "max": (1.0, 0.0),
+    }[constants.DND_REVISIT]
     return MemorySettings(
         capacity=constants.DND_CAPACITY,
         key_size=constants.DND_KEY_SIZE,

@@ -70,7 +70,7 @@ class Refresh:
             self._network.neighbours(keys[start : start + self._batch]) for start in range(0, len(ids), self._batch)
         ]
         rows, weights, distances = (np.concatenate(arrays) for arrays in zip(*batches))
-        visits = np.sum([(own >= 0) * each.ledger.visits[own] for each, own in zip(self._memories, own_rows.T)], axis=0)
+        visits = self._visits(own_rows)
         traces = np.full(len(ids), constants.REFRESH_LAMBDA, np.float32)
         if constants.DND_OWN_VALUE:
             is_known = own_rows >= 0
@@ -93,6 +93,11 @@ class Refresh:
             distinct, first = np.unique(rows, return_index=True)
             memory.rekey(distinct[distinct >= 0], keys[first[distinct >= 0]])
         return keys, own_rows
+
+    def _visits(self, own_rows: np.ndarray) -> np.ndarray:
+        """How often each step's state has been stored, over all actions."""
+        counts = [(rows >= 0) * memory.ledger.visits[rows] for memory, rows in zip(self._memories, own_rows.T)]
+        return np.sum(counts, axis=0)
 
     @property
     def seeks_novelty(self) -> bool:

@@ -45,7 +45,8 @@ def renew_values(
     is_here = ids[position] == following
     old_values, old_returns = replay.values[replay.slots(following)], replay.returns[replay.slots(following)]
     rewards = replay.rewards[slots[steps]] + is_here * bonuses[position]
-    discounts, trace = gamma * ~replay.terminals[slots[steps]], np.where(is_here, traces[position], traces.max())
+    discounts = gamma * ~replay.terminals[slots[steps]]
+    trace = np.where(is_here, traces[position], traces.max())  # a step elsewhere gets the largest lambda here
 
     returns = replay.returns[slots]
     for _ in range(ITERATIONS):
