@@ -1,4 +1,5 @@
 import contextlib
+import ctypes.util
 import importlib.util
 import json
 import sys
@@ -125,6 +126,7 @@ def test_a_missing_renderer_names_the_fix(monkeypatch, capsys):
 
 
 @needs("dm_control")
+@pytest.mark.skipif(not ctypes.util.find_library("OSMesa"), reason="needs libosmesa6")
 def test_deepmind_control_from_pixels():
     with contextlib.closing(task("dm_control/cartpole-balance-v0", PIXELS=True, IMAGE_SIZE=32)) as env:
         first = env.observation
