@@ -21,7 +21,7 @@ import nec
 from benchmarks.common import ROOT, publish
 from benchmarks.filled_agent import fill
 from benchmarks.real_keys import GAME, paper_constants
-from nec.checkpoint import Checkpoint, write_checkpoint
+from nec.storage.checkpoint import Checkpoint, write_checkpoint
 
 ENTRIES = 1_000_000
 REPEATS = 3

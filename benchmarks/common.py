@@ -26,7 +26,7 @@ def hardware() -> str:
 
 def publish(name: str, figures: dict[str, Any]) -> None:
     """Print the figures, and keep them in benchmarks/results/."""
-    from nec.files import write_json
+    from nec.core.files import write_json
 
     figures = {"hardware": hardware(), "python": platform.python_version(), **figures}
     RESULTS.mkdir(exist_ok=True)

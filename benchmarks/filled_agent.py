@@ -12,12 +12,12 @@ import numpy as np
 import nec
 from benchmarks.common import ROOT
 from benchmarks.real_keys import GAME, paper_constants, real_keys
-from nec.agents.episodic.agent import EpisodicAgent
-from nec.checkpoint import Checkpoint, write_checkpoint
+from nec.episodic.agent import EpisodicAgent
+from nec.episodic.memory.dnd import DND, Entries
+from nec.episodic.memory.kernel import Neighbours
 from nec.graph.tensorflow import tf
 from nec.log import RunLogs
-from nec.memory.dnd import DND, Entries
-from nec.memory.kernel import Neighbours
+from nec.storage.checkpoint import Checkpoint, write_checkpoint
 
 FILL_BATCH = 256
 SETTLING_AUDITS = 12

@@ -30,7 +30,7 @@ def _train(folder: str, arguments: list[str]) -> None:
 def _run(arguments: list[str], kill_after: float | None = None) -> int | None:
     """Forked from a process that has done the imports, so that the kills fall on work and not on waiting."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["nec.experiment", "nec.agents.episodic.agent", "tensorboard.summary"])
+    context.set_forkserver_preload(["nec.run.experiment", "nec.episodic.agent", "tensorboard.summary"])
     process = context.Process(target=_train, args=(os.getcwd(), arguments))
     process.start()
     process.join(kill_after)

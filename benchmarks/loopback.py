@@ -14,7 +14,7 @@ from typing import Iterator
 import psutil
 
 from benchmarks.common import ROOT
-from nec.distributed.cluster import OBJECT_STORE_BYTES, private_environment
+from nec.parallel.cluster import OBJECT_STORE_BYTES, private_environment
 
 START_SECONDS = 120
 HEAD, SECOND = "127.0.0.2", "127.0.0.3"  # in a cluster, Ray takes 127.0.0.1 to mean the public address

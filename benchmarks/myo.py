@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 import nec
 from benchmarks.common import IMAGES, STUDIES, publish
 from nec.cli import limit_threads
-from nec.run_folder import is_run
+from nec.storage.run_folder import is_run
 from nec.study.runs import read_lines
 
 ENV = "myoLegWalk-v0"

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 import nec
-from nec.agents.episodic.agent import EpisodicAgent
 from nec.config import Constants, Kind, Overrides, resolve_constants
-from nec.experience import fingerprint
+from nec.core.experience import fingerprint
+from nec.episodic.agent import EpisodicAgent
 
 GAME = "MsPacman"
 COUNT = 500_000

@@ -46,8 +46,8 @@ def _timed(owner: type, method: str) -> list[float]:
 
 
 def measure(name: str) -> None:
-    from nec.checkpoints import Checkpoints
     from nec.config.files import read_constants
+    from nec.storage.checkpoints import Checkpoints
     from nec.study.runs import read_lines
     from nec.trainer.trainer import Trainer
 

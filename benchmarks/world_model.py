@@ -17,8 +17,8 @@ from benchmarks.common import IMAGES, ROOT, STUDIES, publish
 from nec.cli import limit_threads
 from nec.cli import main as command
 from nec.config import Overrides
-from nec.plan import new_plan, open_source
-from nec.request import Request
+from nec.run.plan import new_plan, open_source
+from nec.run.request import Request
 from nec.study.runs import find_runs, read_lines
 
 DOT = "--agent dreamer --env nec/Dot-v0 --steps 20000 --set IMAGE_SIZE=32 --set CNN_DEPTH=8"

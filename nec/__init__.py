@@ -9,23 +9,23 @@ __version__ = "0.2.0"
 
 # Imported on first use, so that `nec --help` waits for no library.
 _HOMES = {
-    "Agent": "nec.agent",
-    "ConstantExplorer": "nec.explorer",
+    "Agent": "nec.core.agent",
+    "ConstantExplorer": "nec.core.explorer",
     "EnvWrapper": "nec.env.wrapper",
     "Evaluator": "nec.trainer.evaluator",
     "JsonLogger": "nec.log",
-    "LinearDecayExplorer": "nec.explorer",
-    "NECReplayBuffer": "nec.replay.buffer",
+    "LinearDecayExplorer": "nec.core.explorer",
+    "NECReplayBuffer": "nec.episodic.replay",
     "Policy": "nec.api",
     "Recorder": "nec.trainer.recorder",
-    "RunError": "nec.errors",
+    "RunError": "nec.core.errors",
     "TfBoardLogger": "nec.log",
     "Trainer": "nec.trainer.trainer",
-    "UserError": "nec.errors",
+    "UserError": "nec.core.errors",
     "default_constants": "nec.api",
     "dump_constants": "nec.log",
     "load": "nec.api",
-    "make_agent": "nec.agents",
+    "make_agent": "nec.registry",
     "train": "nec.api",
 }
 __all__ = list(_HOMES)

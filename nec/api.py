@@ -11,20 +11,20 @@ from typing import Any
 
 import numpy as np
 
-from nec import experiment
-from nec.agents.episodic.explanation import Explanation, explain
 from nec.config import Constants, Kind, Overrides, resolve_constants
 from nec.config.rules import checked
-from nec.demo import check_explainable, load_agent
+from nec.core.errors import UserError, unknown
+from nec.core.experience import Decision, Spec
+from nec.core.seeds import Stream, generator, globals_preserved
+from nec.core.stopping import Stop
 from nec.env.actions import actions_of
 from nec.env.frames import FrameStack
 from nec.env.protocol import make_task
-from nec.errors import UserError, unknown
-from nec.experience import Decision, Spec
-from nec.plan import Plan, new_plan, open_source
-from nec.request import SHORTHANDS, Request
-from nec.seeds import Stream, generator, globals_preserved
-from nec.stopping import Stop
+from nec.episodic.explain.explanation import Explanation, explain
+from nec.run import experiment
+from nec.run.demo import check_explainable, load_agent
+from nec.run.plan import Plan, new_plan, open_source
+from nec.run.request import SHORTHANDS, Request
 
 _TRAINING_OPTIONS = {field.name for field in dataclasses.fields(Request)} - {
     "env",

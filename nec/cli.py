@@ -17,10 +17,10 @@ from nec.config.files import parse_value, read_constants, split_assignment
 from nec.config.presets import AGENTS
 from nec.config.rules import checked
 from nec.config.values import checked_value, optional, whole
-from nec.errors import RunError, UserError
-from nec.request import SHORTHANDS, Request
-from nec.run_folder import LOGS, RESULTS, run_name, under
-from nec.stopping import Stop
+from nec.core.errors import RunError, UserError
+from nec.core.stopping import Stop
+from nec.run.request import SHORTHANDS, Request
+from nec.storage.run_folder import LOGS, RESULTS, run_name, under
 from nec.study.grid import NO_PRESET, combinations, split_list
 
 
@@ -119,7 +119,10 @@ def _request(flags: argparse.Namespace, **fields: Any) -> Request:
 def _train(flags: argparse.Namespace, stop: Stop) -> int:
     assignments = [(name, parse_value(text)) for name, text in map(split_assignment, flags.set)]
     request = _request(flags, overrides=_overrides(flags, assignments))
-    from nec import demo, experiment  # only now, so that mistakes in flags wait for no library
+    from nec.run import (
+        demo,
+        experiment,  # only now, so that mistakes in flags wait for no library
+    )
 
     (demo.demo if request.demo else experiment.train)(request, stop)
     return 0

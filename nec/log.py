@@ -9,9 +9,9 @@ import time
 from pathlib import Path
 from typing import IO, Any, Mapping
 
-from nec.files import write_json
-from nec.quiet import silenced
-from nec.state import State
+from nec.core.files import write_json
+from nec.core.quiet import silenced
+from nec.core.state import State
 
 
 def dump_constants(constants: Any, path: str | Path) -> None:

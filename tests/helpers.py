@@ -10,23 +10,23 @@ from pathlib import Path
 import numpy as np
 
 import nec
-from nec.checkpoints import open_latest
 from nec.cli import main
 from nec.config import Overrides
 from nec.config.resolve import names_of
 from nec.config.rules import checked
-from nec.files import replacing
-from nec.graph.devices import CPU
+from nec.core.devices import CPU
+from nec.core.files import replacing
+from nec.core.state import Blocks
+from nec.episodic.memory.dnd import DND, Entries, MemorySettings, RowStep
+from nec.episodic.memory.kernel import answer
 from nec.graph.noise import Noise
 from nec.graph.optimizer import GRADIENT_FLOOR
 from nec.graph.parameters import Parameters
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf
-from nec.memory.dnd import DND, Entries, MemorySettings, RowStep
-from nec.memory.kernel import answer
-from nec.plan import new_plan
-from nec.request import Request
-from nec.state import Blocks
+from nec.run.plan import new_plan
+from nec.run.request import Request
+from nec.storage.checkpoints import open_latest
 
 ROOT = Path(__file__).parent.parent
 TOY = "tests.toy_envs:"
@@ -59,7 +59,7 @@ def _call_in(folder, function, arguments):
 def in_new_process(function, *arguments):
     """The exit status of a function. The process is forked from one that has done the slow imports, and no more."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["nec.experiment", "nec.agents.episodic.agent", "tensorboard.summary"])
+    context.set_forkserver_preload(["nec.run.experiment", "nec.episodic.agent", "tensorboard.summary"])
     process = context.Process(target=_call_in, args=(os.getcwd(), function, arguments))
     process.start()
     process.join(300)
@@ -67,7 +67,7 @@ def in_new_process(function, *arguments):
 
 
 def before_checkpoint_writes(callback):
-    """A stand-in for `nec.checkpoint.replacing` that calls back before each write."""
+    """A stand-in for `nec.storage.checkpoint.replacing` that calls back before each write."""
 
     @contextlib.contextmanager
     def watched(*paths):

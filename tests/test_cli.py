@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from nec import ram
+from nec.core import ram
 from tests.helpers import ROOT, TOY, run_python, snapshot, train
 
 PARTS = "--agent recurrent-sac --env nec/PendulumParts-v1 --set REWARD_FIELD=parts"

@@ -10,9 +10,9 @@ import tempfile
 import numpy as np
 
 import nec
-from nec.checkpoint import FORMAT_VERSION
 from nec.config.presets import AGENTS, EPISODIC_AGENTS
 from nec.graph.tensorflow import VERSION
+from nec.storage.checkpoint import FORMAT_VERSION
 from tests.helpers import ROOT, decision_numbers, tiny
 
 if __name__ == "__main__":

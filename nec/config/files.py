@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from nec.config.rules import checked
-from nec.errors import UserError
+from nec.core.errors import UserError
 
 MAX_FILE_BYTES = 1_000_000
 _WORDS = {"true": True, "false": False, "none": None, "null": None}

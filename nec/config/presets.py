@@ -6,7 +6,7 @@ import types
 from typing import Any, NamedTuple
 
 from nec.config.defaults import dreamer, episodic, gradient, ppo, recurrent_sac, sac, shared
-from nec.errors import UserError, unknown
+from nec.core.errors import UserError, unknown
 
 _FILES = {
     "nec": [],

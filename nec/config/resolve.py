@@ -10,7 +10,7 @@ from typing import Any, Mapping
 from nec.config.files import read_constants
 from nec.config.presets import AGENTS, EPISODIC_AGENTS, SHARED, Kind, agent_constants, check_names, preset_constants
 from nec.config.rules import FILE_RULES, LOOP, Constants, checked
-from nec.errors import UserError
+from nec.core.errors import UserError
 
 
 @dataclass(frozen=True)

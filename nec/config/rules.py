@@ -18,7 +18,7 @@ from nec.config.values import (
     whole,
     words_of,
 )
-from nec.errors import UserError, unknown
+from nec.core.errors import UserError, unknown
 
 MAX_ROWS = 10**9  # rows are numbered with 32 bits
 

@@ -8,9 +8,9 @@ import numbers
 import os
 from typing import Any, Callable, NamedTuple
 
-from nec.errors import UserError
-from nec.graph.devices import AUTO, normalize_device
-from nec.schedule import parse_schedule, value_at
+from nec.core.devices import AUTO, normalize_device
+from nec.core.errors import UserError
+from nec.core.schedule import parse_schedule, value_at
 
 MAX_STEPS = 10**15
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from nec.core.errors import UserError
 from nec.env.libraries import gym
-from nec.errors import UserError
 
 
 class DiscreteActions:

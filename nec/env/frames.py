@@ -7,8 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from nec.core.errors import UserError
 from nec.env.libraries import gym
-from nec.errors import UserError
 
 MIN_IMAGE_SIDE = 8
 MIN_FLOAT_MATRIX_SIDE = 32  # a smaller matrix of floats is a table of measurements

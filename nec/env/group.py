@@ -7,8 +7,8 @@ from typing import Mapping, NamedTuple, Sequence
 
 import numpy as np
 
+from nec.core.state import State
 from nec.env.wrapper import EnvWrapper, Game, Outcome
-from nec.state import State
 
 
 class Step(NamedTuple):

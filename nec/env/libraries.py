@@ -7,8 +7,8 @@ import os
 import sys
 from typing import Any
 
-from nec.errors import UserError
-from nec.quiet import silenced
+from nec.core.errors import UserError
+from nec.core.quiet import silenced
 
 _PINNED_STACK = sys.version_info < (3, 8)
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")

@@ -9,10 +9,10 @@ import sys
 import warnings
 from typing import Any, Mapping
 
+from nec.core.errors import RunError, UserError, unknown
 from nec.env.atari import AtariEnv, parse_atari_id
 from nec.env.libraries import atari_games, gym
 from nec.env.suites import prepare
-from nec.errors import RunError, UserError, unknown
 
 
 class CannotRender(UserError):

@@ -7,10 +7,10 @@ from typing import Any, Mapping
 import numpy as np
 
 from nec.config import Constants
+from nec.core.errors import UserError
+from nec.core.quiet import silenced
 from nec.env.libraries import gym
 from nec.env.make import CannotRender, make_env, name_of, renders_images
-from nec.errors import UserError
-from nec.quiet import silenced
 
 COMPONENTS = "reward_components"
 

@@ -9,8 +9,8 @@ import subprocess
 import sys
 from typing import Any
 
-from nec.errors import UserError, missing_extra
-from nec.quiet import silenced
+from nec.core.errors import UserError, missing_extra
+from nec.core.quiet import silenced
 
 # the pattern of their ids, their modules, and the extra that installs those
 _SUITES = (

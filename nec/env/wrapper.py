@@ -9,15 +9,15 @@ from typing import Any, Mapping, NamedTuple, Sequence
 import numpy as np
 
 from nec.config import Constants
+from nec.core.errors import RunError
+from nec.core.experience import Spec, fingerprint
+from nec.core.quiet import silenced
+from nec.core.seeds import seed_globals
+from nec.core.state import State
 from nec.env.actions import actions_of
 from nec.env.frames import FrameStack
 from nec.env.make import make_env
 from nec.env.protocol import COMPONENTS, attribute, make_task
-from nec.errors import RunError
-from nec.experience import Spec, fingerprint
-from nec.quiet import silenced
-from nec.seeds import seed_globals
-from nec.state import State
 
 MAX_REWARD = 1e15  # squared errors must fit in float32
 DEFAULT_FPS = 30

@@ -7,7 +7,7 @@ from typing import Any, Dict, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
-from nec.experience import Arrays
+from nec.core.experience import Arrays
 from nec.graph.optimizer import GRADIENT_FLOOR, Optimizer, clipping_factor, gradients_of
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf

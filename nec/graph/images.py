@@ -6,7 +6,7 @@ from typing import Sequence
 
 import numpy as np
 
-from nec.experience import Spec
+from nec.core.experience import Spec
 from nec.graph.dense import ACTIVATIONS, Dense
 from nec.graph.layers import convolve, convolve_frames, flatten
 from nec.graph.parameters import Parameters

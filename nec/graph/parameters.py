@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from nec.experience import Arrays
+from nec.core.experience import Arrays
 from nec.graph.tensorflow import tf
 from nec.graph.variables import variable
 

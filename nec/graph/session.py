@@ -6,9 +6,9 @@ from typing import Any, Callable, Collection, Sequence
 
 import numpy as np
 
-from nec.graph.devices import device_number, is_gpu
+from nec.core.devices import device_number, is_gpu
+from nec.core.quiet import silenced
 from nec.graph.tensorflow import CallableOptions, tf
-from nec.quiet import silenced
 
 Function = Callable[..., Sequence[np.ndarray]]
 

@@ -6,7 +6,7 @@ import logging
 import os
 from typing import Any, Callable
 
-from nec.quiet import silenced
+from nec.core.quiet import silenced
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # oneDNN's convolution of a single observation can take 500 times as long, and rounds differently by processor.

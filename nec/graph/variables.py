@@ -6,10 +6,10 @@ from typing import Sequence
 
 import numpy as np
 
-from nec.experience import Arrays
+from nec.core.experience import Arrays
+from nec.core.state import Blocks
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf
-from nec.state import Blocks
 
 
 def variable(name: str, initial: tf.Tensor, trainable: bool = False) -> tf.Variable:

@@ -9,10 +9,10 @@ from typing import Sequence
 
 import numpy as np
 
-from nec.errors import UserError
-from nec.experience import Arrays, Spec
-from nec.files import replacing
-from nec.ram import machine_bytes
+from nec.core.errors import UserError
+from nec.core.experience import Arrays, Spec
+from nec.core.files import replacing
+from nec.core.ram import machine_bytes
 from nec.replay.segments import segment_columns
 
 NAMES = ("observation", "action", "reward", "terminal", "length", "first")

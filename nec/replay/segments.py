@@ -6,9 +6,9 @@ from typing import Iterator
 
 import numpy as np
 
-from nec.experience import Arrays, Spec, Transition
+from nec.core.experience import Arrays, Spec, Transition
+from nec.core.state import Blocks, State
 from nec.replay.sum_tree import SumTree
-from nec.state import Blocks, State
 
 EXPONENT_DIGITS = 2  # each change of the exponent weighs all segments anew
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nec.experience import Spec, Transition
-from nec.state import Blocks, State
+from nec.core.experience import Spec, Transition
+from nec.core.state import Blocks, State
 
 NONE = -1
 SAMPLING_ROUNDS = 8

@@ -14,16 +14,16 @@ import time
 from pathlib import Path
 from typing import IO, Any
 
-from nec import run_folder
-from nec.checkpoints import checkpoint_files
 from nec.config.presets import SHARED
-from nec.distributed import cluster
-from nec.files import replacing, write_json
-from nec.plan import open_source
-from nec.request import Request
-from nec.stopping import Stop
+from nec.core.files import replacing, write_json
+from nec.core.stopping import Stop
+from nec.parallel import cluster
+from nec.parallel.worker import Lost
+from nec.run.plan import open_source
+from nec.run.request import Request
+from nec.storage import run_folder
+from nec.storage.checkpoints import checkpoint_files
 from nec.study.worker import output_path, train_or_resume
-from nec.workers.worker import Lost
 
 BLOCK_BYTES = 32_000_000
 POLL_SECONDS = 0.5

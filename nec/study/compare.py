@@ -9,8 +9,8 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from nec.errors import UserError
-from nec.files import check_writable
+from nec.core.errors import UserError
+from nec.core.files import check_writable
 from nec.study.groups import Group, group_runs
 from nec.study.plots import AXES, plot_curves
 from nec.study.runs import find_runs, read_run

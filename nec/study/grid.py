@@ -16,8 +16,8 @@ import xxhash
 from nec.config import Overrides
 from nec.config.presets import check_names
 from nec.config.resolve import check_belonging, names_of
-from nec.errors import UserError
-from nec.request import Request
+from nec.core.errors import UserError
+from nec.run.request import Request
 
 NO_PRESET = "default"
 LONGEST_NAME = 120

@@ -12,8 +12,8 @@ import numpy as np
 from nec.config.files import read_constants
 from nec.config.presets import SHARED
 from nec.config.rules import INCIDENTAL
-from nec.errors import UserError
-from nec.run_folder import RESULTS, is_run, read_description, run_name, under
+from nec.core.errors import UserError
+from nec.storage.run_folder import RESULTS, is_run, read_description, run_name, under
 
 TRAINING_POINTS = 20
 RECENT_GAMES = 10

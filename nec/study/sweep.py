@@ -11,18 +11,18 @@ import threading
 from pathlib import Path
 from typing import Any, Callable, NamedTuple, Sequence
 
-from nec import run_folder
-from nec.checkpoints import checkpoint_files, step_of
 from nec.config import Constants
 from nec.config.files import read_constants
 from nec.config.presets import SHARED
 from nec.config.rules import ADJUSTABLE
-from nec.errors import RunError, UserError
-from nec.files import check_writable
-from nec.plan import Plan, new_plan, open_source
-from nec.ram import check_ram, machine_bytes
-from nec.request import Request
-from nec.stopping import Stop
+from nec.core.errors import RunError, UserError
+from nec.core.files import check_writable
+from nec.core.ram import check_ram, machine_bytes
+from nec.core.stopping import Stop
+from nec.run.plan import Plan, new_plan, open_source
+from nec.run.request import Request
+from nec.storage import run_folder
+from nec.storage.checkpoints import checkpoint_files, step_of
 from nec.study.runs import read_lines
 from nec.study.worker import Worker, output_path
 from nec.trainer.progress import Progress
@@ -68,7 +68,7 @@ def sweep(
     with contextlib.ExitStack() as cleanup:
         make_worker: Callable[[], Any] = Worker
         if cluster:
-            from nec.distributed import cluster as ray_cluster
+            from nec.parallel import cluster as ray_cluster
             from nec.study.cluster_worker import ClusterWorker
 
             cpus = ray_cluster.connect(cluster, [{"num_cpus": 1, "num_gpus": 0}], cleanup)

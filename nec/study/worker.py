@@ -20,11 +20,11 @@ import traceback
 from pathlib import Path
 
 import nec
-from nec import run_folder
 from nec.config import Overrides
-from nec.errors import RunError, UserError
-from nec.request import Request
-from nec.stopping import Stop
+from nec.core.errors import RunError, UserError
+from nec.core.stopping import Stop
+from nec.run.request import Request
+from nec.storage import run_folder
 
 LOCK_WAIT = 60  # seconds for a killed sweep's worker to finish saving
 
@@ -72,7 +72,7 @@ def output_path(request: Request) -> Path:
 
 def train_or_resume(request: Request, stop: Stop) -> str | None:
     """Sends this process's output to the run's log. Returns what went wrong, if anything."""
-    from nec import experiment
+    from nec.run import experiment
 
     with output_path(request).open("ab") as output:
         os.dup2(output.fileno(), sys.stdout.fileno())

@@ -9,12 +9,12 @@ from typing import Iterable, Sequence
 
 import numpy as np
 
-from nec.agent import Agent
+from nec.core.agent import Agent
+from nec.core.experience import Transition
+from nec.core.seeds import Stream, derive_seed, generator
+from nec.core.state import State
 from nec.env.group import Envs
 from nec.env.wrapper import Game
-from nec.experience import Transition
-from nec.seeds import Stream, derive_seed, generator
-from nec.state import State
 
 
 class Source(abc.ABC):

@@ -7,10 +7,10 @@ from typing import Callable, Iterator, Sequence
 
 import numpy as np
 
-from nec.agent import Agent
+from nec.core.agent import Agent
+from nec.core.experience import fingerprint
+from nec.core.seeds import Stream, derive_seed, generator, globals_preserved
 from nec.env.wrapper import EnvWrapper, Game
-from nec.experience import fingerprint
-from nec.seeds import Stream, derive_seed, generator, globals_preserved
 from nec.trainer.watcher import Watcher
 
 

@@ -9,9 +9,9 @@ from typing import Any, Sequence
 import imageio_ffmpeg
 import numpy as np
 
+from nec.core.errors import RunError
+from nec.core.experience import Decision
 from nec.env.wrapper import EnvWrapper
-from nec.errors import RunError
-from nec.experience import Decision
 from nec.trainer.watcher import Watcher
 
 

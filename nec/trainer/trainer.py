@@ -8,13 +8,13 @@ import time
 from dataclasses import asdict, dataclass, field
 from typing import Callable, Sequence
 
-from nec.agent import Agent
-from nec.checkpoints import Checkpoints
+from nec.core.agent import Agent
+from nec.core.errors import RunError
+from nec.core.state import State
 from nec.env.group import LocalEnvs
 from nec.env.wrapper import EnvWrapper
-from nec.errors import RunError
 from nec.log import RunLogs
-from nec.state import State
+from nec.storage.checkpoints import Checkpoints
 from nec.trainer.collector import Collector, Source
 from nec.trainer.evaluator import Evaluator
 from nec.trainer.pictures import show_picture

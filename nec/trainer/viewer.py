@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
+from nec.core.errors import UserError
+from nec.core.experience import Decision
+from nec.core.quiet import silenced
 from nec.env.wrapper import EnvWrapper
-from nec.errors import UserError
-from nec.experience import Decision
-from nec.quiet import silenced
 from nec.trainer.watcher import Watcher
 
 LEAST_HEIGHT = 400  # pixels; smaller scenes are enlarged

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from nec.core.experience import Decision
 from nec.env.wrapper import EnvWrapper, Outcome
-from nec.experience import Decision
 
 
 class Watcher:

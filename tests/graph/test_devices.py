@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import nec
-from nec.agents.episodic.network import Network
-from nec.experience import Spec
-from nec.graph.devices import place
+from nec.core.devices import place
+from nec.core.experience import Spec
+from nec.episodic.network import Network
 from nec.graph.session import Session
 from tests.helpers import train
 

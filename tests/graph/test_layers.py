@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from nec.graph.devices import CPU
+from nec.core.devices import CPU
 from nec.graph.layers import convolution, convolution_of_frames
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nec.experience import Spec
+from nec.core.experience import Spec
 from nec.graph.dense import Mlp, NoisyDense, Style
 from nec.graph.images import Features, ImageDecoder, halving_convs
 from nec.graph.parameters import Parameters

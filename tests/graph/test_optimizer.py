@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nec.graph.devices import CPU
+from nec.core.devices import CPU
 from nec.graph.optimizer import Optimizer, gradients_of
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nec import UserError
-from nec.experience import Spec
+from nec.core.experience import Spec
 from nec.replay.segment_file import read_segments, write_segments
 from nec.replay.segments import SegmentCutter, SegmentReplay
 from nec.replay.sum_tree import SumTree

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nec.experience import Spec, Transition
+from nec.core.experience import Spec, Transition
 from nec.replay.sequences import SequenceReplay
 
 

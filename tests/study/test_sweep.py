@@ -8,7 +8,7 @@ import pytest
 from nec import UserError
 from nec.cli import main
 from nec.config import Overrides
-from nec.request import Request
+from nec.run.request import Request
 from nec.study.grid import combinations, split_list
 from tests.helpers import TOY, command, flags, lines, outcome, snapshot
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 from nec import Agent, EnvWrapper, Evaluator, Trainer
-from nec.experience import Decision
+from nec.core.experience import Decision
 from tests.helpers import make_agent, plain
 from tests.toy_envs import Counter
 

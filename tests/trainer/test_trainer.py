@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from nec import EnvWrapper
-from nec.checkpoints import open_latest
+from nec.storage.checkpoints import open_latest
 from tests.helpers import TOY, board_scalars, lines, outcome, run_python, train
 
 

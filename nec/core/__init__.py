@@ -1,0 +1,1 @@
+"""The Agent interface, the data that crosses it, and small parts that know no agent."""

@@ -1,1 +1,0 @@
-"""The only imports of Ray."""

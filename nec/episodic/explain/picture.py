@@ -1,0 +1,107 @@
+"""Draws one explained decision."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+import cv2
+import numpy as np
+
+from nec.episodic.explain.explanation import Explanation, Memory
+
+SHOWN_MEMORIES = 4
+SHOWN_FEATURES = 8
+WIDTH, HEIGHT, MARGIN = 1200, 640, 20
+PANEL = 500  # where the explanation starts, right of the game
+CARD = (WIDTH - PANEL) // SHOWN_MEMORIES
+THUMBNAIL = CARD - MARGIN
+LINE = 20
+MEMORIES_TOP = 330
+BARS_PER_COLUMN = 9
+PAPER, INK, FAINT, BAR, CHOSEN = (250, 250, 248), (30, 30, 30), (110, 110, 110), (185, 192, 200), (0, 114, 178)
+
+
+def draw(
+    scene: np.ndarray | None, frame: np.ndarray, explanation: Explanation, names: Sequence[str], caption: str
+) -> np.ndarray:
+    """`scene` is the game's own picture, if it has one, and `frame` is what the agent sees of it."""
+    canvas = np.full((HEIGHT, WIDTH, 3), PAPER, np.uint8)
+    _text(canvas, caption, MARGIN, 32, size=0.62)
+    is_vector = frame.ndim == 1
+    if scene is not None or not is_vector:
+        height = MEMORIES_TOP - 50 if is_vector else HEIGHT - 50 - MARGIN
+        _paste(canvas, frame if scene is None else scene, MARGIN, 50, PANEL - 2 * MARGIN, height)
+    if is_vector:
+        _text(canvas, "what the agent sees now", PANEL - CARD - 50, MEMORIES_TOP + 4 * LINE + 12, FAINT)
+        _features(canvas, frame, PANEL - CARD, MEMORIES_TOP + 5 * LINE + 16)
+    _action_values(canvas, explanation, names)
+    _memories(canvas, explanation, names[explanation.action])
+    return canvas
+
+
+def _text(canvas: np.ndarray, text: str, x: int, y: int, colour: tuple = INK, size: float = 0.5) -> None:
+    cv2.putText(canvas, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, size, colour, 1, cv2.LINE_AA)
+
+
+def _paste(canvas: np.ndarray, image: np.ndarray, x: int, y: int, width: int, height: int) -> None:
+    zoom = min(width / image.shape[1], height / image.shape[0])
+    width, height = max(1, int(image.shape[1] * zoom)), max(1, int(image.shape[0] * zoom))
+    colours = image[..., :3] if image.shape[2] >= 3 else image[..., [0, 0, 0]]
+    method = cv2.INTER_NEAREST if zoom >= 1 else cv2.INTER_AREA
+    canvas[y : y + height, x : x + width] = cv2.resize(
+        np.ascontiguousarray(colours), (width, height), interpolation=method
+    )
+    cv2.rectangle(canvas, (x, y), (x + width, y + height), BAR)
+
+
+def _features(canvas: np.ndarray, frame: np.ndarray, x: int, y: int) -> None:
+    numbers = np.arange(len(frame)) if len(frame) <= SHOWN_FEATURES else np.flatnonzero(frame)
+    lines = [f"[{number}]  {frame[number]:+.4g}" for number in numbers[:SHOWN_FEATURES]]
+    if len(frame) > len(lines):
+        lines.append(f"and {len(frame) - len(lines)} more" if len(numbers) > len(lines) else "the rest are 0")
+    for number, line in enumerate(lines):
+        _text(canvas, line, x, y + number * LINE)
+
+
+def _action_values(canvas: np.ndarray, explanation: Explanation, names: Sequence[str]) -> None:
+    values = np.array(explanation.values)
+    best = np.argsort(-values - np.where(np.arange(len(values)) == explanation.action, np.inf, 0), kind="stable")
+    shown = sorted(best[: 2 * BARS_PER_COLUMN])
+    scope = "each action" if len(shown) == len(values) else f"the best {len(shown)} of {len(values)} actions"
+    _text(canvas, f"Expected return of {scope} (chosen: blue)", PANEL, 32, size=0.62)
+    low, high = min(values.min(), 0), max(values.max(), 0)
+    column_width = (WIDTH - PANEL) // (1 if len(shown) <= BARS_PER_COLUMN else 2)
+    bar_width = column_width - 230
+    for place, action in enumerate(shown):
+        x, y = PANEL + place // BARS_PER_COLUMN * column_width, 66 + place % BARS_PER_COLUMN * 27
+        colour = CHOSEN if action == explanation.action else INK
+        _text(canvas, names[action], x, y, colour)
+        zero, end = (x + 140 + int(bar_width * (value - low) / (high - low or 1)) for value in (0, values[action]))
+        cv2.rectangle(canvas, (zero, y - 14), (end, y + 3), CHOSEN if action == explanation.action else BAR, -1)
+        _text(canvas, f"{values[action]:.4g}", x + 148 + bar_width, y, colour)
+
+
+def _memories(canvas: np.ndarray, explanation: Explanation, name: str) -> None:
+    shown = explanation.memories[:SHOWN_MEMORIES]
+    if not shown:
+        _text(canvas, f"The agent has no memory of {name} yet", PANEL, MEMORIES_TOP, size=0.62)
+        return
+    _text(canvas, f"The memories of {name} that weigh most", PANEL, MEMORIES_TOP, size=0.62)
+    share = sum(memory.weight for memory in shown)
+    summary = f"Its value is a weighted mean of {len(explanation.memories)} stored returns; these make up {share:.0%}."
+    _text(canvas, summary, PANEL, MEMORIES_TOP + LINE + 2, FAINT)
+    for number, memory in enumerate(shown):
+        _card(canvas, memory, PANEL + number * CARD, MEMORIES_TOP + 2 * LINE + 12)
+
+
+def _card(canvas: np.ndarray, memory: Memory, x: int, y: int) -> None:
+    _text(canvas, f"weight {memory.weight:.0%}", x, y, CHOSEN)
+    _text(canvas, f"return {memory.value:.4g}", x, y + LINE)
+    _text(canvas, f"at step {memory.step:,}", x, y + 2 * LINE, FAINT)
+    if memory.observation is None:
+        _text(canvas, "observation", x, y + 4 * LINE, FAINT)
+        _text(canvas, "no longer kept", x, y + 5 * LINE, FAINT)
+    elif memory.observation.ndim == 1:
+        _features(canvas, memory.observation, x, y + 3 * LINE + 4)
+    else:
+        _paste(canvas, memory.observation, x, y + 3 * LINE - 6, THUMBNAIL, THUMBNAIL)

@@ -1,0 +1,1 @@
+"""Environments, collectors and gradients in other processes. `cluster` is the only import of Ray."""

@@ -1,0 +1,67 @@
+"""What a user asks of `nec train`."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from nec.config import Overrides
+from nec.config.presets import check_names
+from nec.config.values import checked_value, number, whole
+from nec.core.errors import UserError
+
+SHORTHANDS = {"steps": "FINAL_STEP", "col_workers": "COL_WORKERS", "grad_workers": "GRAD_WORKERS"}
+_RULES = {
+    "seed": whole(0, 2**63 - 1),
+    "envs": whole(1, 1024),
+    "gpu": whole(-1, 63),
+    "max_time": number(0, 1e9),
+}
+
+
+@dataclass
+class Request:
+    """One field per flag. None leaves the choice to the loaded run, or else to the default."""
+
+    env: Any = None  # an id or, from Python, an environment or a function that makes one
+    agent: str | None = None
+    outdir: str | os.PathLike | None = None
+    logdir: str | os.PathLike | None = None
+    seed: int | None = None
+    max_time: float | None = None
+    envs: int | None = None
+    gpu: int | None = None
+    overrides: Overrides = field(default_factory=Overrides)
+    load: str | os.PathLike | None = None
+    resume: str | os.PathLike | None = None
+    demo: bool = False
+    explain: bool = False
+    record: bool = False
+    render: bool = False
+    eval_render: bool = False
+    profile: bool = False
+    segments: str | os.PathLike | None = None
+    cluster: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, rule in _RULES.items():
+            if getattr(self, name) is not None:
+                setattr(self, name, checked_value(f"--{name.replace('_', '-')}", rule, getattr(self, name)))
+        for name in ("env", "outdir", "logdir", "load", "resume", "segments", "cluster"):
+            if getattr(self, name) == "":
+                raise UserError(f"--{name} is empty. Give it a value, or leave it out.")
+        check_names(self.agent or "nec", self.overrides.preset)
+        for broken, message in (
+            (self.demo and not self.load, "--demo needs an agent to play with. Add --load RUN."),
+            (self.explain and not self.demo, "--explain is for demos. Add --demo --load RUN."),
+            (self.segments and not self.demo, "--segments keeps a demo's games. Add --demo --load RUN."),
+            (self.demo and self.cluster, "a demo plays in this process. Leave out --cluster."),
+            (self.demo and self.profile, "--profile measures training. Leave out --demo, or --profile."),
+            (
+                self.resume and self.load,
+                "--resume goes on with a run, and --load starts a new one. Choose one.",
+            ),
+        ):
+            if broken:
+                raise UserError(message)

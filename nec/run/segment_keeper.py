@@ -1,0 +1,43 @@
+"""--segments: keeps a demo's games for pretraining."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from nec.config import Constants
+from nec.config.defaults.recurrent_sac import SEGMENT_LEN
+from nec.core.errors import UserError
+from nec.core.experience import Arrays, Decision, Spec, Transition
+from nec.core.files import check_writable
+from nec.env.wrapper import EnvWrapper, Outcome
+from nec.replay.segment_file import write_segments
+from nec.replay.segments import SegmentCutter
+from nec.trainer.watcher import Watcher
+
+
+class SegmentKeeper(Watcher):
+    def __init__(self, path: Path, spec: Spec, constants: Constants) -> None:
+        check_writable(path.parent, "--segments")
+        if path.exists():
+            raise UserError(f"{path} already exists. Delete it, or choose another --segments.")
+        self._path, self._spec = path, spec
+        self._cutter = SegmentCutter(spec, constants.get("SEGMENT_LEN", SEGMENT_LEN))
+        self._segments: list[Arrays] = []
+
+    def see(self, env: EnvWrapper, decision: Decision | None) -> None:
+        if decision:
+            self._before = env.observation[None], np.array([env.steps == 0]), decision.actions
+
+    def after_step(self, env: EnvWrapper, outcome: Outcome) -> None:
+        following, reward, terminal, last, life_lost = (np.array([field]) for field in outcome)
+        components = None if env.components is None else env.components[None]
+        transition = Transition(*self._before, reward, following, terminal, last, life_lost, {}, components)
+        self._segments += self._cutter.add(transition, np.zeros((1, 0)))
+
+    def write(self) -> str:
+        if not self._segments:
+            return f"No segment was completed, so {self._path} is not written."
+        write_segments(self._path, self._segments, self._spec)
+        return f"Segments: {len(self._segments):,} in {self._path}"

@@ -1,1 +1,0 @@
-"""Environments, collectors and gradients in other processes. How those are started is left to the caller."""
