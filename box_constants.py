@@ -40,6 +40,7 @@ BATCH_SIZE = 32  # steps per update
 LEARNING_START_STEP = 1000  # step of the first update
 UPDATE_INTERVAL = 4  # steps between updates
 LEAVE_ONE_OUT = True  # whether a replayed step's own entry is kept from answering for it
+REWARD_RANGE = (0.1, 100)  # sizes into which the loss scales a typical reward that lies outside; None: no limits
 LR = 1e-3  # the encoder's learning rate
 OPTIMIZER = "adam"  # the encoder's optimizer: "adam" or "rmsprop"
 MOMENTUM = 0.9  # decay of the optimizer's mean gradient, per update; 0: none

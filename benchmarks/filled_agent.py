@@ -12,9 +12,9 @@ import numpy as np
 import nec
 from benchmarks.common import ROOT
 from benchmarks.real_keys import GAME, paper_constants, real_keys
-from nec.episodic.agent import EpisodicAgent
+from nec.episodic.assemble import Nec
+from nec.episodic.memory.answer import Neighbours
 from nec.episodic.memory.dnd import DND, Entries
-from nec.episodic.memory.kernel import Neighbours
 from nec.graph.tensorflow import tf
 from nec.log import RunLogs
 from nec.storage.checkpoint import Checkpoint, write_checkpoint
@@ -25,7 +25,7 @@ SETTLING_GAMES = 16
 SETTLING_SHARE = 0.05
 
 
-def fill(agent: EpisodicAgent, entries: int) -> None:
+def fill(agent: Nec, entries: int) -> None:
     """Give every memory the first real keys, through its ordinary writes, with random values.
 
     The result is cached, since filling takes minutes. Each memory then gets its own copy.
@@ -47,7 +47,7 @@ def fill(agent: EpisodicAgent, entries: int) -> None:
     checkpoint.close()
 
 
-def _settle_probes(agent: EpisodicAgent) -> None:
+def _settle_probes(agent: Nec) -> None:
     """A real run would have tuned them on its way to this size, over many games: some are far harder than others."""
     env, rng, observations = nec.EnvWrapper(GAME, 4), np.random.default_rng(2), []
     for game in range(SETTLING_GAMES):
@@ -64,7 +64,7 @@ def _settle_probes(agent: EpisodicAgent) -> None:
             index.steer(recall, agent.constants.DND_RECALL)
 
 
-def _played_keys(agent: EpisodicAgent, rng: np.random.Generator) -> np.ndarray:
+def _played_keys(agent: Nec, rng: np.random.Generator) -> np.ndarray:
     ids = rng.integers(agent.replay.oldest + agent.spec.window, agent.replay.count, 64)
     return agent.estimate(agent.replay.observations(ids)).keys
 

@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 
 import nec
-from nec.config import Constants, Kind, Overrides, resolve_constants
+from nec.config import Constants, Kind, Overrides
 from nec.core.experience import fingerprint
-from nec.episodic.agent import EpisodicAgent
+from nec.episodic.assemble import Nec
+from nec.registry import constants_for
 
 GAME = "MsPacman"
 COUNT = 500_000
@@ -22,7 +23,7 @@ BATCH = 32
 
 
 def paper_constants(**changes: object) -> Constants:
-    return resolve_constants("nec", Kind(images=True), Overrides("paper", changes))
+    return constants_for("nec", Kind(images=True), Overrides("paper", changes))
 
 
 def real_keys() -> np.ndarray:
@@ -35,7 +36,7 @@ def real_keys() -> np.ndarray:
 
 def _play() -> np.ndarray:
     env, rng = nec.EnvWrapper(GAME, window=4), np.random.default_rng(0)
-    agent = EpisodicAgent(env.spec, paper_constants())
+    agent = Nec(env.spec, paper_constants())
     seen: set[int] = set()
     batch, keys = [], []
     env.reset(0)

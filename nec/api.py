@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from nec.config import Constants, Kind, Overrides, resolve_constants
-from nec.config.rules import checked
+from nec.config import Constants, Kind, Overrides
 from nec.core.errors import UserError, unknown
 from nec.core.experience import Decision, Spec
 from nec.core.seeds import Stream, generator, globals_preserved
@@ -21,6 +20,7 @@ from nec.env.actions import actions_of
 from nec.env.frames import FrameStack
 from nec.env.protocol import make_task
 from nec.episodic.explain.explanation import Explanation, explain
+from nec.registry import agent_name, constants_for
 from nec.run import experiment
 from nec.run.demo import check_explainable, load_agent
 from nec.run.plan import Plan, new_plan, open_source
@@ -32,6 +32,7 @@ _TRAINING_OPTIONS = {field.name for field in dataclasses.fields(Request)} - {
     "demo",
     "explain",
     "segments",
+    "command",
 }
 
 
@@ -48,7 +49,7 @@ def train(env: Any = None, *, preset: str | None = None, **options: Any) -> Path
         raise unknown("option", name, [*_TRAINING_OPTIONS, *SHORTHANDS], "Constants are written in upper case.")
     stop = Stop()
     with globals_preserved():
-        request = Request(env, overrides=Overrides(preset, checked(constants, "nec.train")), **options)
+        request = Request(env, overrides=Overrides(preset).plus(constants, "nec.train"), **options)
         folder = experiment.train(request, stop)
     if stop.signal == signal.SIGINT:
         raise KeyboardInterrupt
@@ -57,18 +58,28 @@ def train(env: Any = None, *, preset: str | None = None, **options: Any) -> Path
     return folder
 
 
-def default_constants(spec: Spec, agent: str = "nec", preset: str | None = None, **changes: Any) -> Constants:
+def default_constants(spec: Spec, agent: Any = "nec", preset: str | None = None, **changes: Any) -> Constants:
     """The constants for a task, to build an agent with `make_agent`."""
     values = {"STATE_WINDOW": spec.window, **({"IMAGE_SIZE": spec.frame_shape[0]} if spec.is_image else {}), **changes}
-    return resolve_constants(
-        agent, Kind(spec.is_image, spec.continuous), Overrides(preset, checked(values, "nec.default_constants"))
-    )
+    overrides = Overrides(preset).plus(values, "nec.default_constants")
+    return constants_for(agent_name(agent), Kind(spec.is_image, spec.continuous), overrides)
 
 
-def load(run: str | os.PathLike, env: Any = None, *, seed: int = 0, gpu: int | None = None, **constants: Any) -> Policy:
-    """A saved agent, from a run's name, its folder or one checkpoint. `env` defaults to the run's."""
+def load(
+    run: str | os.PathLike,
+    env: Any = None,
+    *,
+    agent: Any = None,
+    seed: int = 0,
+    gpu: int | None = None,
+    **constants: Any,
+) -> Policy:
+    """A saved agent, from a run's name, its folder or one checkpoint. `env` defaults to the run's.
+
+    A module that the run has used must be named again: as `env`, as `agent` or in its constant.
+    """
     with contextlib.ExitStack() as cleanup:
-        request = Request(env, seed=seed, gpu=gpu, overrides=Overrides(None, checked(constants, "nec.load")))
+        request = Request(env, agent, seed=seed, gpu=gpu, overrides=Overrides().plus(constants, "nec.load"))
         return Policy(new_plan(request, open_source(run, cleanup)), request.gpu)
 
 
@@ -77,9 +88,9 @@ class Policy:
 
     def __init__(self, plan: Plan, gpu: int | None) -> None:
         self.env = make_task(plan.env, plan.constants)
-        self._to_own, self._agent_name = actions_of(self.env.action_space), plan.agent
+        self._to_own, self._plan = actions_of(self.env.action_space), plan
         self.agent: Any = load_agent(plan, gpu, with_replay=True)
-        self._stack = FrameStack(self.env.observation_space, plan.spec.window, plan.constants.IMAGE_SIZE)
+        self._stack = FrameStack(self.env.observation_space, plan.spec.window, plan.constants.IMAGE_SIZE, plan.reading)
         self._rng = generator(plan.seed, Stream.EVALUATION_ACTING)
         self.reset()
 
@@ -99,7 +110,7 @@ class Policy:
 
     def explain(self) -> Explanation:
         """The values and memories behind the latest action."""
-        check_explainable(self._agent_name)
+        check_explainable(self._plan)
         if self._decision is None:
             raise UserError("there is no decision to explain yet. Call act() first.")
         return explain(self.agent, self._decision)

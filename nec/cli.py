@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import os
+import shlex
 import signal
 import sys
 import traceback
@@ -14,11 +15,10 @@ from typing import Any, NoReturn, Sequence
 import nec
 from nec.config import Overrides
 from nec.config.files import parse_value, read_constants, split_assignment
-from nec.config.presets import AGENTS
-from nec.config.rules import checked
 from nec.config.values import checked_value, optional, whole
-from nec.core.errors import RunError, UserError
+from nec.core.errors import NotNamed, RunError, UserError, printable
 from nec.core.stopping import Stop
+from nec.registry import AGENTS
 from nec.run.request import SHORTHANDS, Request
 from nec.storage.run_folder import LOGS, RESULTS, run_name, under
 from nec.study.grid import NO_PRESET, combinations, split_list
@@ -41,6 +41,7 @@ class _Parser(argparse.ArgumentParser):
 def _add_training_flags(parser: argparse.ArgumentParser) -> None:
     """Those that `train` and `sweep` share."""
     add = parser.add_argument
+    add("--label", metavar="TEXT", help="the run's name in tables and plots; different labels are never pooled")
     add("--steps", metavar="N", help="short for --set FINAL_STEP=N")
     add("--max-time", metavar="SECONDS", type=parse_value, help="stop after this long, with a checkpoint")
     add("--envs", metavar="N", type=parse_value, help="training environments in all (default: 1, or 1 a worker)")
@@ -63,10 +64,10 @@ def _add_training_flags(parser: argparse.ArgumentParser) -> None:
 
 def _add_train(commands: Any) -> None:
     parser = commands.add_parser("train", help="train, resume or demonstrate an agent")
-    parser.set_defaults(command=_train)
+    parser.set_defaults(run=_train)
     add = parser.add_argument
     add("--env", metavar="ID", help="a Gym id, an Atari game or module:ID (default: CartPole-v1)")
-    add("--agent", metavar="NAME", help=f"{', '.join(AGENTS)} (default: nec)")
+    add("--agent", metavar="NAME", help=f"{', '.join(AGENTS)} or module:Name (default: nec)")
     add("--outdir", metavar="NAME", help="the run's folder, results/NAME (default: the date and time)")
     add("--seed", metavar="N", type=parse_value, help="seeds everything (default: 0)")
     add("--set", metavar="NAME=VALUE", action="append", default=[], help="one constant; repeatable")
@@ -81,7 +82,7 @@ def _add_train(commands: Any) -> None:
 
 def _add_sweep(commands: Any) -> None:
     parser = commands.add_parser("sweep", help="run every combination of environments, agents, seeds and values")
-    parser.set_defaults(command=_sweep)
+    parser.set_defaults(run=_sweep)
     add = parser.add_argument
     add("--env", metavar="A,B", default="CartPole-v1", help="environments (default: CartPole-v1)")
     add("--agent", metavar="X,Y", default="nec", help="agents (default: nec)")
@@ -95,20 +96,23 @@ def _add_sweep(commands: Any) -> None:
 
 def _add_compare(commands: Any) -> None:
     parser = commands.add_parser("compare", help="a table and curves over run folders")
-    parser.set_defaults(command=_compare)
+    parser.set_defaults(run=_compare)
     parser.add_argument("folders", metavar="FOLDER", nargs="+", help="runs, or folders that hold runs")
     parser.add_argument("--out", metavar="DIR", type=Path, help="where to write plots and CSV files")
     parser.add_argument("--target", metavar="SCORE", type=float, help="the score to reach (default: Gym's threshold)")
 
 
 def _overrides(flags: argparse.Namespace, assignments: Sequence[tuple[str, Any]]) -> Overrides:
-    values = read_constants(Path(flags.constants).expanduser()) if flags.constants is not None else {}
+    overrides = Overrides(flags.preset)
+    if flags.constants is not None:
+        path = Path(flags.constants).expanduser()
+        overrides = overrides.plus(read_constants(path), str(path))
     for name, value in assignments:
-        values.update(checked({name: value}, "--set"))
+        overrides = overrides.plus({name: value}, "--set")
     for flag, name in SHORTHANDS.items():
         if getattr(flags, flag) is not None:
-            values.update(checked({name: parse_value(getattr(flags, flag))}, f"--{flag.replace('_', '-')}"))
-    return Overrides(flags.preset, values)
+            overrides = overrides.plus({name: parse_value(getattr(flags, flag))}, f"--{flag.replace('_', '-')}")
+    return overrides
 
 
 def _request(flags: argparse.Namespace, **fields: Any) -> Request:
@@ -119,24 +123,17 @@ def _request(flags: argparse.Namespace, **fields: Any) -> Request:
 def _train(flags: argparse.Namespace, stop: Stop) -> int:
     assignments = [(name, parse_value(text)) for name, text in map(split_assignment, flags.set)]
     request = _request(flags, overrides=_overrides(flags, assignments))
-    from nec.run import (
-        demo,
-        experiment,  # only now, so that mistakes in flags wait for no library
-    )
+    # Only now, so that mistakes in flags wait for no library.
+    from nec.run import demo, experiment
 
     (demo.demo if request.demo else experiment.train)(request, stop)
     return 0
 
 
 def _sweep(flags: argparse.Namespace, stop: Stop) -> int:
-    values = {
-        name.upper(): [checked({name: parse_value(item)}, "--set")[name.upper()] for item in split_list(text)]
-        for name, text in map(split_assignment, flags.set)
-    }
+    values = {name.upper(): list(map(parse_value, split_list(text))) for name, text in map(split_assignment, flags.set)}
     fixed = [(name, options[0]) for name, options in values.items() if len(options) == 1]
-    base = _request(
-        flags, env=None, agent=None, cluster=None, overrides=Overrides(None, _overrides(flags, fixed).values)
-    )
+    base = _request(flags, env=None, agent=None, cluster=None, overrides=_overrides(flags, fixed))
     study = under(RESULTS, flags.outdir)
     requests = combinations(
         base,
@@ -173,19 +170,31 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     limit_threads()
     stop = Stop()
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        flags = _parser().parse_args(arguments)
-        status = flags.command(flags, stop)
+        flags = _parser().parse_args(arguments, argparse.Namespace(command=_as_typed(arguments)))
+        status = flags.run(flags, stop)
+    except NotNamed as error:
+        advice = f"If you trust that, name it yourself: {_as_typed(arguments)} {error.flag}"
+        print(printable(f"error: {error.cause}. {advice}"), file=sys.stderr)
+        return 2
     except UserError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(printable(f"error: {error}"), file=sys.stderr)
         return 2
     except (RunError, OSError) as error:
         _print_users_traceback(error)
-        print(f"error: the run failed: {error}", file=sys.stderr)
+        print(printable(f"error: the run failed: {error}"), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return 128 + stop.signal if stop.signal else status
+
+
+def _as_typed(arguments: Sequence[str]) -> str:
+    script = Path(sys.argv[0]).name
+    if script == "train.py":
+        return " ".join(map(shlex.quote, ["python", sys.argv[0], *arguments[1:]]))
+    return " ".join(["python -m nec" if script == "__main__.py" else "nec", *map(shlex.quote, arguments)])
 
 
 def _print_users_traceback(error: BaseException) -> None:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import sys
 import time
 from pathlib import Path
 from typing import IO, Any, Mapping
 
-from nec.core.files import write_json
+from nec.core.errors import UserError
+from nec.core.files import replacing, sync, write_json
 from nec.core.quiet import silenced
 from nec.core.state import State
 
@@ -20,8 +22,29 @@ def dump_constants(constants: Any, path: str | Path) -> None:
     write_json(Path(path), {name: value for name, value in values.items() if name.isupper()})
 
 
+def read_lines(path: Path, until: float = math.inf) -> list[dict[str, Any]]:
+    """The rows that a JsonLogger wrote within `until` bytes. A last one that is cut short is still being written."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").split("\n") if path.is_file() else []
+    except ValueError as error:
+        raise UserError(f"{path} is not UTF-8 text. Save it as that.") from error
+    rows: list[dict[str, Any]] = []
+    length = 0
+    for number, line in enumerate(lines, 1):
+        if length >= until:
+            break
+        try:
+            rows += [json.loads(line)] if line.strip() else []
+        except ValueError as error:
+            if number < len(lines):
+                raise UserError(f"line {number} of {path} is not JSON. Repair it, or leave this run out.") from error
+        else:
+            length += len(json.dumps(rows[-1])) + 1 if line.strip() and until < math.inf else 0
+    return rows
+
+
 def _length_on_disk(file: IO[bytes]) -> int:
-    os.fsync(file.fileno())
+    sync(file.fileno())
     return os.fstat(file.fileno()).st_size
 
 
@@ -41,13 +64,23 @@ class JsonLogger:
         return _length_on_disk(self._file)
 
     def set_state(self, length: int) -> None:
-        kept = self.path.read_bytes()[:length]
-        if len(kept) < length:
+        """`length` counts bytes as they were written here, and an editor or Git may have changed those since."""
+        lines = [json.dumps(row).encode() + b"\n" for row in read_lines(self.path, until=length)]
+        if sum(map(len, lines)) < length:
             print(f"Warning: {self.path} has lost lines since the checkpoint was saved.", file=sys.stderr)
-        self._file.truncate(kept.rfind(b"\n") + 1)
+        self._file.close()
+        with replacing(self.path) as file:  # a new file, since the old one may have a second name in a copy
+            file.writelines(lines)
+        self._file = self.path.open("ab")
 
     def close(self) -> None:
         self._file.close()
+
+
+def event_files(folder: Path, owner: str) -> list[Path]:
+    """Links are never a run's own, and cutting one back would change a file elsewhere."""
+    paths = folder.glob(f"events.out.tfevents.*.{owner}")
+    return sorted(path for path in paths if not path.is_symlink() and path.stat().st_nlink == 1)
 
 
 class TfBoardLogger:
@@ -81,7 +114,7 @@ class TfBoardLogger:
         self._file.flush()
 
     def _own_files(self) -> list[Path]:
-        return sorted(self.folder.glob(f"events.out.tfevents.*.{self._owner}"))
+        return event_files(self.folder, self._owner)
 
     def get_state(self) -> State:
         if self._file is not None:

@@ -11,25 +11,26 @@ import numpy as np
 
 import nec
 from nec.cli import main
-from nec.config import Overrides
-from nec.config.resolve import names_of
-from nec.config.rules import checked
+from nec.config import Constants, Overrides
 from nec.core.devices import CPU
 from nec.core.files import replacing
+from nec.core.imports import imported
 from nec.core.state import Blocks
+from nec.episodic.memory.answer import answer
 from nec.episodic.memory.dnd import DND, Entries, MemorySettings, RowStep
-from nec.episodic.memory.kernel import answer
 from nec.graph.noise import Noise
 from nec.graph.optimizer import GRADIENT_FLOOR
 from nec.graph.parameters import Parameters
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf
+from nec.registry import KERNELS, declared_by
 from nec.run.plan import new_plan
 from nec.run.request import Request
 from nec.storage.checkpoints import open_latest
 
 ROOT = Path(__file__).parent.parent
 TOY = "tests.toy_envs:"
+EPISODIC_AGENTS = ("nec", "mfec")
 
 
 def flags(**constants):
@@ -59,7 +60,7 @@ def _call_in(folder, function, arguments):
 def in_new_process(function, *arguments):
     """The exit status of a function. The process is forked from one that has done the slow imports, and no more."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["nec.run.experiment", "nec.episodic.agent", "tensorboard.summary"])
+    context.set_forkserver_preload(["nec.run.experiment", "nec.episodic.assemble", "tensorboard.summary"])
     process = context.Process(target=_call_in, args=(os.getcwd(), function, arguments))
     process.start()
     process.join(300)
@@ -133,17 +134,17 @@ TINY = {
 def tiny(agent, on_images=False, **constants):
     """Those of `constants` that the agent has, over its smallest ones."""
     always, for_images = TINY.get(agent, ({}, {}))
-    own = {name: value for name, value in constants.items() if name in names_of(agent)}
+    own = {name: value for name, value in constants.items() if name in declared_by(agent)}
     return {**always, **(for_images if on_images else {}), **own}
 
 
 def played(env, agent, steps, envs=1, **constants):
     """A tiny agent that has seen `steps` steps of a toy environment. It learns only if told when to start."""
     name, options = env if isinstance(env, tuple) else (env, {})
-    assert set(constants) <= names_of(agent)
+    assert set(constants) <= set(declared_by(agent))
     waiting = {"LEARNING_START_STEP": 10**6, "ROLLOUT_STEPS": 10**6, "NORMALIZE_OBSERVATIONS": False}
     values = {**tiny(agent, "Dot" in name, **waiting), "ENV_KWARGS": options, **constants}
-    plan = new_plan(Request(name, agent, envs=envs, overrides=Overrides(None, checked(values, "test"))), None)
+    plan = new_plan(Request(name, agent, envs=envs, overrides=Overrides(None, values)), None)
     built = nec.make_agent(plan.spec, plan.constants, gpu=-1)
     trainer = nec.Trainer([plan.make_env(contextlib.ExitStack()) for _ in range(envs)], built, steps)
     while trainer.counters.step < steps:
@@ -211,12 +212,12 @@ class Memory:
     """One DND in a graph of its own, with the loss sum((Q - target)^2)."""
 
     def __init__(self, kernel="inverse", delta=0.001, **settings):
-        graph = tf.Graph()
+        graph, similarity = tf.Graph(), imported(KERNELS[kernel])(Constants(DND_DELTA=delta)).similarity
         with graph.as_default():
             self.dnd = dnd = DND("dnd0", CPU, MemorySettings(**settings))
             queries, targets = tf.placeholder(tf.float32, [None, dnd.settings.key_size]), tf.placeholder(tf.float32)
             lookup = dnd.lookup(queries)
-            value = answer(kernel, delta, queries, lookup, lookup.rows < dnd.settings.capacity).value
+            value = answer(similarity, queries, lookup, lookup.rows < dnd.settings.capacity).value
             loss = tf.reduce_sum(tf.square(value - targets))
             gradients = tf.gradients(loss, [queries, lookup.keys, lookup.values])
             if dnd.settings.learning_rate:

@@ -10,10 +10,11 @@ import numpy as np
 import pytest
 
 import nec
-from nec.config.presets import AGENTS, EPISODIC_AGENTS
 from nec.env.wrapper import EnvWrapper
+from nec.registry import AGENTS
 from nec.storage import checkpoint
 from tests.helpers import (
+    EPISODIC_AGENTS,
     ROOT,
     TOY,
     before_checkpoint_writes,

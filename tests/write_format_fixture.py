@@ -10,10 +10,10 @@ import tempfile
 import numpy as np
 
 import nec
-from nec.config.presets import AGENTS, EPISODIC_AGENTS
 from nec.graph.tensorflow import VERSION
+from nec.registry import AGENTS
 from nec.storage.checkpoint import FORMAT_VERSION
-from tests.helpers import ROOT, decision_numbers, tiny
+from tests.helpers import EPISODIC_AGENTS, ROOT, decision_numbers, tiny
 
 if __name__ == "__main__":
     os.chdir(tempfile.mkdtemp())

@@ -1,7 +1,5 @@
-"""Constants: their rules, their sources, and the order in which those win."""
+"""Constants: how they are declared, their sources, and the order in which those win. It names no agent."""
 
-from nec.config.presets import Kind
-from nec.config.resolve import Overrides, resolve_constants
-from nec.config.rules import Constants
+from nec.config.constant import Constants, Kind, Overrides
 
-__all__ = ["Constants", "Kind", "Overrides", "resolve_constants"]
+__all__ = ["Constants", "Kind", "Overrides"]

@@ -9,7 +9,7 @@ import types
 from pathlib import Path
 from typing import Any
 
-from nec.config.rules import checked
+from nec.config.constant import standard_names
 from nec.core.errors import UserError
 
 MAX_FILE_BYTES = 1_000_000
@@ -40,7 +40,7 @@ def read_constants(path: Path) -> dict[str, Any]:
     readers = {".json": _read_json, ".py": _read_python}
     if path.suffix.lower() not in readers:
         raise UserError(f"{path} is not a constants file: its name must end in .py or .json.")
-    return checked(readers[path.suffix.lower()](path), str(path))
+    return standard_names(readers[path.suffix.lower()](path), str(path))
 
 
 def _read_json(path: Path) -> dict[str, Any]:
@@ -71,5 +71,11 @@ def _read_python(path: Path) -> dict[str, Any]:
     return {
         name: value
         for name, value in names.items()
-        if not (name.startswith("_") or name == "annotations" or callable(value) or isinstance(value, types.ModuleType))
+        if not (name.startswith("_") or name == "annotations" or _is_helper(name, value))
     }
+
+
+def _is_helper(name: str, value: Any) -> bool:
+    """A module, a function or a class, unless that is given to a constant as a part."""
+    is_part = isinstance(value, type) and name.isupper() and name != value.__name__
+    return isinstance(value, types.ModuleType) or (callable(value) and not is_part)

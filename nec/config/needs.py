@@ -2,41 +2,77 @@
 
 from __future__ import annotations
 
-import abc
+from typing import TYPE_CHECKING, Any, Callable, ClassVar, Mapping, Sequence
 
-import numpy as np
-
-from nec.config import Constants
+from nec.config.constant import Constant, Constants, Kind, by_name, earlier_values
 from nec.core.errors import UserError
-from nec.core.experience import Spec
-from nec.core.state import State
+from nec.core.imports import imported
+
+if TYPE_CHECKING:
+    from nec.core.agent import Agent
+    from nec.core.experience import Spec
+    from nec.core.state import State
 
 
-class Needs(abc.ABC):
+class Needs:
+    """As it stands, it suits an agent that takes any task and needs no RAM to speak of."""
+
+    agent: ClassVar[str | Callable[..., Agent]]  # its class, or that one's `module:Name`
+    declares: ClassVar[Sequence[Constant]] = ()  # beside the loop's
+    lacks: ClassVar[Mapping[str, str]] = {}  # why it does not have some constant of other agents
+    explains: ClassVar[bool] = False  # whether memories stand behind its decisions
+    has_copies: ClassVar[bool] = False  # whether workers can act with copies of it
+
     def __init__(self, spec: Spec, constants: Constants) -> None:
         self.spec, self.constants = spec, constants
 
-    @abc.abstractmethod
+    @classmethod
+    def variant(cls, kind: Kind) -> dict[str, Any]:
+        """Defaults that win over the declared ones, for an agent that is another under other constants."""
+        return {}
+
+    @classmethod
+    def presets(cls, kind: Kind) -> dict[str, dict[str, Any]]:
+        return {}
+
+    @classmethod
+    def published(cls, *values: Mapping[str, Any]) -> dict[str, Any]:
+        """A paper's values. It knows nothing of the constants that were added later, so those are as `before`."""
+        named = {name: value for each in values for name, value in each.items()}
+        return {**earlier_values(by_name(cls.declares).values()), **named}
+
+    @classmethod
+    def continued(cls, constants: Mapping[str, Any], step: int) -> dict[str, Any]:
+        """What changes in a run's constants for one that goes on from its `step` with --load."""
+        return {}
+
+    def build(self, seed: int, gpu: int | None, learns: bool) -> Agent:
+        return self._agent_type()(self.spec, self.constants, seed, gpu)
+
+    @classmethod
+    def _agent_type(cls) -> Callable[..., Agent]:
+        return imported(cls.agent) if isinstance(cls.agent, str) else cls.agent
+
     def check(self) -> None:
         """Refuse constants that do not fit each other or the task."""
 
-    def check_training(self, envs: int, is_new: bool) -> None:  # noqa: B027
+    def check_training(self, envs: int, is_new: bool) -> None:
         """Refuse what only training on this many environments cannot do."""
 
-    def check_saved(self, run: State, agent: State) -> None:  # noqa: B027
+    def check_saved(self, run: State, agent: State) -> None:
         """Refuse a checkpoint that the agent could not take. Its structural constants are known to fit."""
 
-    @abc.abstractmethod
     def footprint(self, loaded: State | None = None) -> dict[str, float]:
         """Bytes at FINAL_STEP, by the constant that lowers them. `loaded` is the agent that it starts from."""
+        return {}
 
-    @abc.abstractmethod
     def reservations(self) -> dict[str, float]:
         """The largest single arrays. They take RAM only as they fill, but the system refuses one beyond its RAM."""
+        return {}
 
-    @abc.abstractmethod
     def learning_steps(self, envs: int) -> tuple[int, int]:
         """A step by which learning is under way, and the steps from one update to the next."""
+        return 0, envs
 
     def _require_order(self, smaller: str, larger: str) -> None:
         low, high = self.constants[smaller], self.constants[larger]
@@ -44,27 +80,3 @@ class Needs(abc.ABC):
             raise UserError(
                 f"{smaller} ({low:,}) is larger than {larger} ({high:,}). Lower {smaller} or raise {larger}."
             )
-
-    def _convolved(self, shrink: int = 1) -> tuple[int, int, int]:
-        """The weights of CONVS, their activations for one observation, and the width of their output."""
-        spec, convs = self.spec, self.constants.CONVS
-        if convs and not spec.is_image:
-            raise UserError("CONVS is set, but this environment's observations are not images. Use --set CONVS=[].")
-        side, channels = spec.frame_shape[0] // shrink, spec.window * spec.frame_shape[-1]
-        width = activations = int(np.prod(spec.observation_shape)) // (shrink**2 if spec.is_image else 1)
-        weights = 0
-        for number, (filters, kernel, stride) in enumerate(convs):
-            if kernel > side:
-                raise UserError(
-                    f"CONVS does not fit the image: layer {number + 1} has a kernel of {kernel}, but its input is "
-                    f"{side}x{side}. Use fewer layers, smaller kernels or strides, or larger images."
-                )
-            side = (side - kernel) // stride + 1
-            weights, channels, width = weights + kernel**2 * channels * filters, filters, side**2 * filters
-            activations += width
-        return weights, activations, width
-
-    def _dense(self, inputs: int, outputs: int = 1) -> tuple[int, int]:
-        """The weights of FCS with a last layer on top, and their activations for one row."""
-        widths = [inputs, *self.constants.FCS, outputs]
-        return sum(before * width for before, width in zip(widths, widths[1:])), sum(widths[1:])

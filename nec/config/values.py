@@ -13,11 +13,13 @@ from nec.core.errors import UserError
 from nec.core.schedule import parse_schedule, value_at
 
 MAX_STEPS = 10**15
+MAX_ROWS = 10**9  # rows are numbered with 32 bits
 
 
 class Rule(NamedTuple):
     expects: str
     clean: Callable[[Any], Any]  # the value in its one standard form; raises ValueError
+    find: Callable[[Any], Any] | None = None  # where the value chooses a part: its class, or None
 
 
 def checked_value(label: str, rule: Rule, value: Any) -> Any:
@@ -121,6 +123,14 @@ def _weights(value: Any) -> dict[str, float] | list[float]:
     return _require(bool(value), list_of(weight, "").clean(value))
 
 
+def _range(value: Any) -> list[float]:
+    low, high = list_of(POSITIVE, "", 2).clean(value)
+    return _require(low <= high, [low, high])
+
+
+FRACTION, SIZE, POSITIVE = number(0, 1), number(0, 1e12), number(1e-12, 1e12)
+WIDTH, COUNT, LENGTH, WORKERS = whole(1, 16_384), whole(1, 100_000), whole(2, 256), whole(0, 1024)
+RANGE = Rule("two positive numbers in order, such as [0.1, 100]", _range)
 FLAG = Rule("True or False", lambda value: _require(isinstance(value, bool), value))
 TEXT = Rule("a text", lambda value: _require(isinstance(value, str) and value != "", value))
 PATH = Rule("a file's path", lambda value: TEXT.clean(os.fspath(value) if isinstance(value, os.PathLike) else value))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, ClassVar, Sequence
 
 import numpy as np
 
@@ -11,13 +11,19 @@ from nec.core.experience import Arrays, Decision, Transition
 from nec.core.state import State
 
 if TYPE_CHECKING:
-    from nec.graph.session import Session
+    from nec.config.constant import Constant
+    from nec.config.needs import Needs
 
 
 class Agent(abc.ABC):
-    """Acts, observes and updates. Anything per game lives in the carry, which the caller holds."""
+    """Acts, observes and updates. Anything per game lives in the carry, which the caller holds.
 
-    session: Session  # for TensorBoard's graph and the profiler
+    A run builds it as `cls(spec, constants, seed, gpu)`.
+    """
+
+    declares: ClassVar[Sequence[Constant]] = ()  # its own constants
+    needs: ClassVar[type[Needs] | None] = None  # its checks, presets and estimate of RAM
+    session: Any = None  # a Session if it has a graph, for TensorBoard's graph and the profiler
     version = 0  # how many gradient steps the weights have taken, for agents that workers hold copies of
 
     def devices(self) -> State:

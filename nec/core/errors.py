@@ -25,3 +25,16 @@ def unknown(kind: str, name: str, known: Iterable[str], hint: str = "") -> UserE
 
 def missing_extra(user: str, extra: str, error: ImportError) -> UserError:
     return UserError(f'{user} needs the {extra} extra ({error}). Install it in a clone with: pip install ".[{extra}]"')
+
+
+class NotNamed(UserError):
+    """Saved data asks for an import or a path, and only the user may. `flag` and `argument` would name it."""
+
+    def __init__(self, cause: str, flag: str, argument: str) -> None:
+        super().__init__(f"{cause}. If you trust that, name it yourself: add {flag} or, in Python, {argument}.")
+        self.cause, self.flag = cause, flag
+
+
+def printable(text: str) -> str:
+    """Control characters are spelled out, so that a name cannot steer a terminal or break an SVG."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import json
 import os
 from pathlib import Path
@@ -10,27 +11,44 @@ from typing import IO, Any, Iterator
 
 from nec.core.errors import UserError
 
+# What network and shared file systems answer when they cannot sync or lock
+UNSUPPORTED = {errno.EINVAL, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS, errno.ENOLCK, errno.EBADF}
+
 
 @contextlib.contextmanager
 def replacing(path: Path, temporary: Path | None = None) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` once it is complete and on the disk."""
     temporary = temporary or path.with_name(f".{path.name}.partial")
     try:
-        with temporary.open("wb") as file:
+        remove(temporary)  # it may be a link
+        with temporary.open("xb") as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            sync(file.fileno())
         temporary.replace(path)
     except BaseException:
         with contextlib.suppress(OSError):
             temporary.unlink()
         raise
-    if os.name == "posix":  # the new name, too, must reach the disk before anything older is deleted
+    with contextlib.suppress(PermissionError):  # a folder that may be written, but not read
         folder = os.open(path.parent, os.O_RDONLY)
         try:
-            os.fsync(folder)
+            sync(folder)  # the new name, too, must reach the disk before anything older is deleted
         finally:
             os.close(folder)
+
+
+def sync(descriptor: int) -> None:
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in UNSUPPORTED:
+            raise
+
+
+def remove(path: Path) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        path.unlink()
 
 
 def write_json(path: Path, values: dict[str, Any]) -> None:

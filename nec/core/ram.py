@@ -10,14 +10,19 @@ import psutil
 
 from nec.core.errors import UserError
 
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def machine_bytes() -> int:
+    """Its RAM, or the lowest limit on this process's control group and on those above it."""
+    groups = [Path("/")]
+    with contextlib.suppress(OSError):
+        groups += [Path(line.split(":", 2)[2]) for line in OWN_CGROUPS.read_text().splitlines()]
     limits = [psutil.virtual_memory().total]
-    for path in _CONTAINER_LIMITS:
-        with contextlib.suppress(OSError, ValueError):  # absent, or "max"
-            limits.append(int(Path(path).read_text()))
+    for group in {str(each).lstrip("/") for own in groups for each in (own, *own.parents)}:
+        for path in (CGROUPS / group / "memory.max", CGROUPS / "memory" / group / "memory.limit_in_bytes"):
+            with contextlib.suppress(OSError, ValueError):  # absent, or "max"
+                limits.append(int(path.read_text()))
     return min(limits)
 
 
@@ -26,10 +31,11 @@ def check_ram(needs: Mapping[str, float], reservations: Mapping[str, float]) -> 
     machine = machine_bytes()
     total = psutil.Process().memory_info().rss + sum(needs.values())
     if total > machine:
-        largest = max(needs, key=needs.__getitem__)
+        largest = max(needs, key=needs.__getitem__, default="")
+        advice = f"Lower {largest}, which accounts for {_gigabytes(needs[largest])}." if needs else "Free some."
         raise UserError(
             f"by FINAL_STEP this run would need about {_gigabytes(total)} of RAM, and this machine has "
-            f"{_gigabytes(machine)}. Lower {largest}, which accounts for {_gigabytes(needs[largest])}."
+            f"{_gigabytes(machine)}. {advice}"
         )
     for name, size in reservations.items():
         if size > psutil.virtual_memory().total:

@@ -20,6 +20,7 @@ class Stream(enum.IntEnum):
     WORKER = 6
     PRETRAINING = 7
     REPORT = 8
+    DEMO = 9
 
 
 def derive_seed(seed: int, stream: Stream, *position: int) -> int:

@@ -9,6 +9,8 @@ import numpy as np
 from nec.core.errors import UserError
 from nec.env.libraries import gym
 
+MAX_BOUND = 1e9
+
 
 class DiscreteActions:
     continuous = False
@@ -33,6 +35,11 @@ class ContinuousActions:
             )
         self._space = space
         low, high = space.low.astype(float), space.high.astype(float)
+        if np.abs([low, high]).max() >= min(MAX_BOUND, float(np.finfo(space.dtype).max)):
+            raise UserError(
+                f"the action space {space} has bounds so large that they stand for none, and agents act across the "
+                "whole range. Wrap the environment to give it the bounds that its actions really have."
+            )
         self._middle, self._reach = low / 2 + high / 2, high / 2 - low / 2
         self.size = low.size
         self.names = [f"dimension {number}" for number in range(self.size)]

@@ -13,6 +13,7 @@ FRAMES_PER_STEP = 4
 MAX_NOOPS = 30
 MAX_FRAMES = 108_000
 _NOOP = 0
+_EMULATORS = r"(ale_py|shimmy|gym(nasium)?\.envs\.atari)\b"
 _ID = re.compile(r"(?:ale_py:)?(ALE/)?([A-Za-z0-9]+?)(?:NoFrameskip|Deterministic)?(?:-v([045]))?")
 
 
@@ -25,6 +26,9 @@ def parse_atari_id(env_id: str) -> AtariId | None:
     match = _ID.fullmatch(env_id)
     if not match or match.group(2) not in atari_games():
         return None
+    for name, spec in gym.envs.registry.items():
+        if env_id in (name, name.rpartition("-v")[0]) and not re.match(_EMULATORS, str(spec.entry_point)):
+            return None  # the user's own task of the same name
     namespace, game, version = match.groups()
     is_sticky = version in ("0", "5") or (namespace and not version)
     return AtariId(game, 0.25 if is_sticky else 0.0)

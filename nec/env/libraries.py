@@ -19,7 +19,9 @@ with silenced():
     else:
         import gymnasium as gym
 
-__all__ = ["atari_games", "gym", "load_emulator"]
+API = "Gym 0.26" if _PINNED_STACK else "Gymnasium"
+
+__all__ = ["API", "atari_games", "gym", "load_emulator"]
 
 
 @functools.lru_cache(maxsize=None)

@@ -3,25 +3,36 @@
 from __future__ import annotations
 
 import copy
-import importlib
-import os
-import sys
+import inspect
 import warnings
 from typing import Any, Mapping
 
 from nec.core.errors import RunError, UserError, unknown
+from nec.core.imports import import_module
+from nec.core.seeds import globals_preserved, seed_globals
 from nec.env.atari import AtariEnv, parse_atari_id
+from nec.env.layers import with_time_limit
 from nec.env.libraries import atari_games, gym
-from nec.env.suites import prepare
+from nec.env.original import Original
+from nec.env.suites import extra_of, prepare, quietened
+
+CONSTRUCTION_SEED = 0
 
 
 class CannotRender(UserError):
-    def __init__(self, name: str) -> None:
+    def __init__(self, source: Any) -> None:
+        name = source if isinstance(source, str) else "this environment"
         super().__init__(f"{name} cannot be shown or recorded. Make it support render_mode='rgb_array'.")
 
 
-def name_of(source: Any) -> str:
-    return source if isinstance(source, str) else getattr(source, "__name__", type(source).__name__)
+def as_source(env: Any) -> Any:
+    """An id or a function stays as it is, and an environment becomes a function that copies it."""
+    return env if isinstance(env, str) or (callable(env) and not isinstance(env, gym.Env)) else Original(env)
+
+
+def is_known(source: Any) -> bool:
+    """Whether it is the id of an Atari game, or of a task from one of the extras."""
+    return isinstance(source, str) and bool(parse_atari_id(source) or extra_of(source))
 
 
 def renders_images(env: Any) -> bool:
@@ -37,23 +48,31 @@ def make_env(
     render_size: int | None = None,
 ) -> Any:
     """A new environment. `source` is an id, an environment to copy, or a function that returns one."""
-    keywords = copy.deepcopy(dict(keywords or {}))
+    with globals_preserved():
+        seed_globals(CONSTRUCTION_SEED)  # so that a task which its constructor draws is the same in every copy
+        keywords = copy.deepcopy(dict(keywords or {}))
+        return with_time_limit(_made(as_source(source), sticky_actions, render, keywords, render_size))
+
+
+def _made(source: Any, sticky_actions: float | None, render: bool, keywords: dict[str, Any], size: int | None) -> Any:
     atari = parse_atari_id(source) if isinstance(source, str) else None
-    if keywords and (atari or not (isinstance(source, str) or callable(source))):
+    if keywords and (atari or isinstance(source, Original)):
         kind = "an Atari game has one protocol" if atari else "this environment is already made"
         raise UserError(f"ENV_KWARGS cannot be passed on, since {kind}. Leave it out.")
     if atari:
         return AtariEnv(atari.game, atari.sticky_actions if sticky_actions is None else sticky_actions)
     if not isinstance(source, str):
-        return source(**keywords) if callable(source) else copy.deepcopy(source)
+        for name in keywords.keys() - keywords_taken(source, keywords):
+            raise UserError(f"ENV_KWARGS has {name!r}, which this function does not take. Leave it out.")
+        return source(**keywords)
     module, _, env_id = source.rpartition(":")
     if module:
-        _import_users_module(module)
-    options = {**({"render_mode": "rgb_array"} if render else {}), **prepare(env_id, render, render_size), **keywords}
+        import_module(module)
+    options = {**({"render_mode": "rgb_array"} if render else {}), **prepare(env_id, render, size), **keywords}
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Gym's advice to try another version
-            return gym.make(env_id, **{"disable_env_checker": True, **options})
+            return quietened(env_id, gym.make(env_id, **{"disable_env_checker": True, **options}))
     except (gym.error.DependencyNotInstalled, ImportError) as error:
         raise UserError(f"{source} needs a package that is not installed: {error}") from error
     except Exception as error:
@@ -68,14 +87,7 @@ def make_env(
         raise RunError(f"the environment {source} could not be made: {error!r}") from error
 
 
-def _import_users_module(module: str) -> None:
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())  # an installed `nec` does not look here by itself
-    try:
-        importlib.import_module(module)
-    except ImportError as error:
-        raise UserError(
-            f"cannot import {module!r}: {error}. Install what is missing, or run from the module's folder."
-        ) from error
-    except Exception as error:
-        raise RunError(f"importing {module!r} raised {error!r}") from error
+def keywords_taken(function: Any, keywords: Mapping[str, Any]) -> set[str]:
+    parameters = inspect.signature(function).parameters
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    return {name for name in keywords if takes_any or name in parameters}

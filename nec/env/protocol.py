@@ -10,7 +10,8 @@ from nec.config import Constants
 from nec.core.errors import UserError
 from nec.core.quiet import silenced
 from nec.env.libraries import gym
-from nec.env.make import CannotRender, make_env, name_of, renders_images
+from nec.env.make import CannotRender, make_env, renders_images
+from nec.env.pictures import as_rgb
 
 COMPONENTS = "reward_components"
 
@@ -83,6 +84,10 @@ class ActionRepeat(gym.Wrapper):
         return observation, sum(rewards), terminated, truncated, {**info, **totals, **lives}
 
 
+class RunsTimeLimit(gym.wrappers.TimeLimit):
+    """TIME_LIMIT, as opposed to the environment's own."""
+
+
 class Pixels(gym.ObservationWrapper):
     def __init__(self, env: Any) -> None:
         super().__init__(env)
@@ -91,7 +96,7 @@ class Pixels(gym.ObservationWrapper):
             self.observation_space = gym.spaces.Box(0, 255, self.observation(None).shape, np.uint8)
 
     def observation(self, _observation: Any) -> np.ndarray:
-        return np.asarray(self.env.render(), np.uint8)[..., :3]
+        return as_rgb(self.env.render())
 
 
 def make_task(source: Any, constants: Constants, render: bool = False) -> Any:
@@ -101,18 +106,11 @@ def make_task(source: Any, constants: Constants, render: bool = False) -> Any:
     env = make_env(source, constants.STICKY_ACTIONS, renders, constants.ENV_KWARGS, size)
     if renders and not renders_images(env):
         env.close()
-        raise CannotRender(name_of(source))
+        raise CannotRender(source)
     if constants.get("REWARD_FIELD"):
         env = RewardComponents(env, constants.REWARD_FIELD, constants.Q_WEIGHTS)
     if constants.ACTION_REPEAT > 1:
         env = ActionRepeat(env, constants.ACTION_REPEAT)
     if constants.TIME_LIMIT:
-        env = gym.wrappers.TimeLimit(env, constants.TIME_LIMIT)
+        env = RunsTimeLimit(env, constants.TIME_LIMIT)
     return Pixels(env) if constants.PIXELS else env
-
-
-def attribute(env: Any, name: str) -> Any:
-    """Of an environment or of any that it wraps. None if there is none."""
-    while name not in dir(env) and isinstance(env, gym.Wrapper):
-        env = env.env
-    return getattr(env, name, None)

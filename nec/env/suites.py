@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib.util
 import os
 import re
 import subprocess
-import sys
 from typing import Any
 
 from nec.core.errors import UserError, missing_extra
+from nec.core.interpreter import python_running
 from nec.core.quiet import silenced
+from nec.env.libraries import gym
 
 # the pattern of their ids, their modules, and the extra that installs those
 _SUITES = (
@@ -20,6 +22,25 @@ _SUITES = (
     ("myo[A-Z]", ["myosuite"], "myo"),
 )
 _RENDER_PROBE = "import mujoco; mujoco.Renderer(mujoco.MjModel.from_xml_string('<mujoco/>'), 8, 8).close()"
+
+
+def extra_of(env_id: str) -> str | None:
+    return next((extra for pattern, _, extra in _SUITES if re.match(pattern, env_id)), None)
+
+
+class _QuietStart(gym.Wrapper):
+    """PyBullet prints its arguments as it connects, which is at the first reset."""
+
+    _has_started = False
+
+    def reset(self, **options: Any) -> Any:
+        with contextlib.nullcontext() if self._has_started else silenced(output_too=True):
+            self._has_started = True
+            return self.env.reset(**options)
+
+
+def quietened(env_id: str, env: Any) -> Any:
+    return _QuietStart(env) if extra_of(env_id) == "bullet" else env
 
 
 def prepare(env_id: str, renders: bool, size: int | None) -> dict[str, Any]:
@@ -56,7 +77,5 @@ def _choose_renderer(is_needed: bool) -> None:
 
 
 def _can_render(name: str) -> bool:
-    probe = subprocess.run(
-        [sys.executable, "-c", _RENDER_PROBE], env={**os.environ, "MUJOCO_GL": name}, capture_output=True
-    )
+    probe = subprocess.run(python_running(_RENDER_PROBE), env={**os.environ, "MUJOCO_GL": name}, capture_output=True)
     return probe.returncode == 0

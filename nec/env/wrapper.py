@@ -12,12 +12,14 @@ from nec.config import Constants
 from nec.core.errors import RunError
 from nec.core.experience import Spec, fingerprint
 from nec.core.quiet import silenced
-from nec.core.seeds import seed_globals
 from nec.core.state import State
 from nec.env.actions import actions_of
 from nec.env.frames import FrameStack
+from nec.env.layers import attribute, declared_limit, time_limit_of, with_time_limit
 from nec.env.make import make_env
-from nec.env.protocol import COMPONENTS, attribute, make_task
+from nec.env.pictures import as_rgb
+from nec.env.protocol import COMPONENTS, RunsTimeLimit, make_task
+from nec.env.seeding import Seeder
 
 MAX_REWARD = 1e15  # squared errors must fit in float32
 DEFAULT_FPS = 30
@@ -73,11 +75,13 @@ class EnvWrapper:
         image_size: int = 84,
         life_ends_return: bool = False,
         info_keywords: Sequence[str] = (),
+        reading: State | None = None,
     ) -> None:
-        self.env = make_env(env) if isinstance(env, str) else env
+        self.env = make_env(env) if isinstance(env, str) else with_time_limit(env)
+        self._seeder = Seeder(self.env)
         self._life_ends_return, self._info_keywords = life_ends_return, info_keywords
         self._to_own = actions = actions_of(self.env.action_space)
-        self._stack = FrameStack(self.env.observation_space, window, image_size)
+        self._stack = FrameStack(self.env.observation_space, window, image_size, reading)
         frames, components = self._stack.to_frame, attribute(self.env, "component_names") or ()
         self.spec = Spec(
             frames.shape, frames.dtype, window, actions.size, frames.one_hot, actions.continuous, components
@@ -87,11 +91,12 @@ class EnvWrapper:
         self._has_rendered = False
 
     @classmethod
-    def for_run(cls, source: Any, constants: Constants, render: bool = False) -> EnvWrapper:
+    def for_run(
+        cls, source: Any, constants: Constants, render: bool = False, reading: State | None = None
+    ) -> EnvWrapper:
         env = make_task(source, constants, render)
-        return cls(
-            env, constants.STATE_WINDOW, constants.IMAGE_SIZE, constants.LIFE_ENDS_RETURN, constants.INFO_KEYWORDS
-        )
+        window, size = constants.STATE_WINDOW, constants.IMAGE_SIZE
+        return cls(env, window, size, constants.LIFE_ENDS_RETURN, constants.INFO_KEYWORDS, reading)
 
     @property
     def observation(self) -> np.ndarray:
@@ -113,7 +118,8 @@ class EnvWrapper:
 
     @property
     def time_limit(self) -> int | None:
-        return getattr(getattr(self.env, "spec", None), "max_episode_steps", None)
+        """The one that the environment declares."""
+        return declared_limit(self.env) or time_limit_of(self.env, but=RunsTimeLimit)
 
     @property
     def action_names(self) -> list[str]:
@@ -124,9 +130,8 @@ class EnvWrapper:
         return getattr(self.env, "metadata", {}).get("render_fps") or DEFAULT_FPS
 
     def reset(self, seed: int) -> np.ndarray:
-        seed_globals(seed)
         try:
-            observation, _ = self.env.reset(seed=seed)
+            observation, _ = self._seeder.reset(seed)
             self._game = GameRecord(seed, self._stack.start(observation))
         except Exception as error:
             raise RunError(f"the environment's reset() failed: {error!r}") from error
@@ -160,11 +165,9 @@ class EnvWrapper:
             with contextlib.nullcontext() if self._has_rendered else silenced():  # SDL reports what it probes
                 image = self.env.render()
             self._has_rendered = True
+            return as_rgb(image)
         except Exception as error:
             raise RunError(f"the environment's render() failed: {error!r}") from error
-        if not (isinstance(image, np.ndarray) and image.ndim == 3 and image.shape[2] in (3, 4)):
-            raise RunError("the environment's render() gave no RGB image")
-        return np.ascontiguousarray(image[..., :3], np.uint8)
 
     def get_state(self) -> State:
         return self._game.get_state()

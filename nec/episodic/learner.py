@@ -1,26 +1,76 @@
-"""Computes updates beside acting, at a fixed lag."""
+"""Replays steps, and computes updates from them beside acting, at a fixed lag."""
 
 from __future__ import annotations
 
 import math
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple, Sequence
+
+import numpy as np
 
 from nec.core.averages import Averages
 from nec.core.errors import RunError
 from nec.core.state import State
+from nec.episodic.hooks import Addition, hooks
 from nec.episodic.network import Batch, Network, Update
+from nec.episodic.replay import NECReplayBuffer
 
 AT_ONCE = 2  # updates computed side by side from the same weights, so that they and acting keep two cores evenly busy
 
 
-class Learner:
-    """Between `start` and `finish` nothing may change the network, so the result never depends on timing."""
+class Pace(NamedTuple):
+    batch_size: int
+    start: int  # the step of the first update
+    interval: int  # steps per update
 
-    def __init__(self, network: Network, averages: Averages, in_background: bool) -> None:
-        self._network, self._averages = network, averages
+
+class Learner:
+    """Between `start_round` and `finish` no update is applied, so the result never depends on timing."""
+
+    def __init__(
+        self,
+        network: Network,
+        replay: NECReplayBuffer,
+        pace: Pace,
+        rng: np.random.Generator,
+        averages: Averages,
+        in_background: bool,
+    ) -> None:
+        self._network, self._replay, self._pace, self._rng, self._averages = network, replay, pace, rng, averages
         self._pool = ThreadPoolExecutor(AT_ONCE, "learner") if in_background else None
         self._running: list[tuple[Batch, Future[Update]]] = []
+        self._amend_batch: list[Callable[..., None]] = []
+        self.step = 0
+
+    def amend_with(self, additions: Sequence[Addition]) -> None:
+        self._amend_batch = hooks(additions, "amend_batch")
+
+    def rounds_until(self, step: int) -> range:
+        """The steps at which rounds have fallen due since the last call."""
+        before, self.step, period = self.step, step, AT_ONCE * self._pace.interval
+        return range((before // period + 1) * period, step + 1, period)
+
+    def start_round(self, due: int) -> None:
+        steps = [due - number * self._pace.interval for number in range(AT_ONCE)] if self._network.learns else []
+        batches = [self._sample() for step in steps if step >= self._pace.start]
+        self._start([batch for batch in batches if batch is not None])
+
+    def _sample(self) -> Batch | None:
+        replay = self._replay
+        ids = replay.sample(self._pace.batch_size, self._rng)
+        if ids is None:
+            return None
+        ids = ids[np.argsort(replay.actions[replay.slots(ids)], kind="stable")]
+        slots, observations = replay.slots(ids), replay.observations(ids)
+        actions, inputs = replay.actions[slots], self._network.encoder.prepare(observations)
+        batch = {
+            "inputs": inputs if len(inputs) > 1 else inputs[0],
+            "counts": np.bincount(actions, minlength=len(self._network.memories)),
+            "returns": replay.returns[slots],
+        }
+        for amend in self._amend_batch:
+            amend(batch, observations, actions)
+        return batch
 
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
         if self._pool:
@@ -29,7 +79,7 @@ class Learner:
         done.set_result(function(*arguments))
         return done
 
-    def start(self, batches: list[Batch]) -> None:
+    def _start(self, batches: list[Batch]) -> None:
         self._running = [(batch, self._submit(self._network.compute_update, batch)) for batch in batches]
 
     def finish(self) -> None:
@@ -47,17 +97,23 @@ class Learner:
         if following:
             following.result()
 
-    def drop(self) -> None:
-        """Forget the running updates, once they no longer read the network."""
+    def wait(self) -> None:
+        """Until the running updates no longer read the network."""
         for _, future in self._running:
             future.exception()
+
+    def drop(self) -> None:
+        self.wait()
         self._running = []
 
     def get_state(self) -> State:
-        return {"running": [batch._asdict() for batch, _ in self._running]}
+        """A gradient in flight is saved as its batch."""
+        running = {"running": [batch for batch, _ in self._running]}
+        return {"rng": self._rng.bit_generator.state, "updated_step": self.step, "learner": running}
 
     def set_state(self, state: State) -> None:
-        self.start([Batch(**batch) for batch in state["running"]])
+        self._rng.bit_generator.state, self.step = state["rng"], state["updated_step"]
+        self._start(state["learner"]["running"])
 
     def close(self) -> None:
         self.drop()

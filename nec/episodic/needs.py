@@ -2,44 +2,74 @@
 
 from __future__ import annotations
 
-import numpy as np
+from typing import Any, ClassVar, Mapping
 
+from nec.config.constant import Kind, by_name
 from nec.config.needs import Needs
+from nec.config.sizes import convolved
 from nec.core.errors import UserError
 from nec.core.state import State
+from nec.episodic import constants as own
+from nec.episodic.kernels import Kernel
+from nec.episodic.keys.part import Keys
 
 REPLAY_BYTES_PER_STEP = 33  # links, action, reward, return and value
 LEDGER_BYTES_PER_ENTRY = 170  # mostly the Python dict from fingerprints to rows
 INDEX_SLACK = 1.5  # a cell's storage grows by doubling
 WEIGHT_COPIES = 9  # itself, its first value in the graph, two moments, and gradients in flight
 ACTIVATION_COPIES = 4
+NEIGHBOUR_BYTES, RENEWAL_BYTES = 9, 40  # in a refresh: per neighbour, and per step and action
+MEMORY_BYTES = 1e6  # of one memory's functions in the graph, which are compiled at their first call
 
 
 def _memory_sizes(agent: State) -> list[int]:
     return [len(memory["values"]) for memory in agent["weights"]["memories"]]
 
 
-class EpisodicNeeds(Needs):
+class NecNeeds(Needs):
+    agent, declares, explains = "nec.episodic.assemble:Nec", own.DECLARED, True
+    lacks: ClassVar[Mapping[str, str]] = {
+        "GRAD_WORKERS": "Gradient workers would each need a copy of the memories, which episodic control never makes. "
+        "Leave out --grad-workers; --col-workers spreads its environments.",
+    }
+
+    @classmethod
+    def presets(cls, kind: Kind) -> dict[str, dict[str, Any]]:
+        return {"paper": cls.published(own.PAPER, own.PAPER_FOR_IMAGES if kind.images else {})}
+
+    @classmethod
+    def continued(cls, constants: Mapping[str, Any], step: int) -> dict[str, Any]:
+        """Epsilon does not go back to 1 for good: its schedule has only the steps that it had left."""
+        start = max(constants["EXPLORATION_START_STEP"] - step, 0)
+        end = max(constants["EXPLORATION_START_STEP"] + constants["EXPLORATION_DURATION"] - step, 0)
+        return {"EXPLORATION_START_STEP": start, "EXPLORATION_DURATION": end - start}
+
+    def _part(self, name: str, *arguments: Any) -> Any:
+        find = by_name(self.declares)[name].rule.find
+        chosen = find and find(self.constants[name])
+        return chosen and chosen(*arguments, self.constants)
+
+    def key_parts(self) -> tuple[Keys | None, Keys | None]:
+        """The fixed one and the learned one."""
+        return self._part("KEY_PROJECTION", self.spec), self._part("KEY_NETWORK", self.spec)
+
+    def kernel(self) -> Kernel:
+        return self._part("DND_KERNEL")
+
+    @property
+    def renews_values(self) -> bool:
+        return bool(self.constants.REFRESH_RATE) and self.constants.REFRESH_LAMBDA is not None
+
     def check(self) -> None:
-        constants = self.constants
         if self.spec.continuous:
             raise UserError(
                 "this environment's actions are continuous, and episodic control keeps one memory per discrete "
                 "action. Use --agent sac, or wrap the environment to offer a Discrete set of actions."
             )
-        if constants.COL_COMMUNICATION != "lockstep":
-            raise UserError(
-                f"{constants.COL_COMMUNICATION} collectors would each need a copy of the memories, which episodic "
-                "control never makes. Leave COL_COMMUNICATION at 'lockstep', where it acts for all environments."
-            )
         self._check_encoder()
         self._require_order("DND_P", "DND_CAPACITY")
         self._require_order("BATCH_SIZE", "REPLAY_BUFFER_SIZE")
-        if constants.DND_KERNEL == "mean" and (constants.KEY_NETWORK or constants.DND_LR):
-            raise UserError(
-                "DND_KERNEL 'mean' gives keys no gradient. "
-                "Set KEY_NETWORK=False and DND_LR=0, or choose another kernel."
-            )
+        self.kernel().check()
 
     def _check_encoder(self) -> None:
         constants, is_image = self.constants, self.spec.is_image
@@ -49,10 +79,10 @@ class EpisodicNeeds(Needs):
             raise UserError(
                 f"IMAGE_SIZE ({constants.IMAGE_SIZE}) is not a multiple of IMAGE_SHRINK. Change one of them."
             )
-        if constants.KEY_NETWORK or not is_image:
-            self._convolved(constants.IMAGE_SHRINK)
-        if not is_image and constants.KEY_PROJECTION == "smooth":
-            raise UserError("KEY_PROJECTION 'smooth' is for images. Use 'orthogonal' for this environment.")
+        if not is_image:
+            convolved(self.spec, constants.CONVS)
+        for part in filter(None, self.key_parts()):
+            part.check()
 
     def check_training(self, envs: int, is_new: bool) -> None:
         """A step can be replayed only if it is still there when its return is known."""
@@ -79,10 +109,13 @@ class EpisodicNeeds(Needs):
         if constants.DND_SEARCH == "auto":
             entry += INDEX_SLACK * (2 * key_size + 16)
         steps = constants.FINAL_STEP + (sum(_memory_sizes(loaded)) if loaded else 0)
-        weights, activations = self._encoder_size()
+        weights, activations = map(sum, zip(*(part.size() for part in filter(None, self.key_parts()))))
+        renewed = min(steps, constants.REPLAY_BUFFER_SIZE, constants.REFRESH_CHUNK) if self.renews_values else 0
         return {
             "DND_CAPACITY": min(steps, spec.actions * constants.DND_CAPACITY) * entry,
             "REPLAY_BUFFER_SIZE": min(steps, constants.REPLAY_BUFFER_SIZE) * (spec.frame_bytes + REPLAY_BYTES_PER_STEP),
+            "REFRESH_CHUNK": renewed * spec.actions * (NEIGHBOUR_BYTES * constants.DND_P + RENEWAL_BYTES),
+            "the number of actions": spec.actions * MEMORY_BYTES,
             "CONVS or FCS": 4 * WEIGHT_COPIES * weights,
             "BATCH_SIZE": 4 * ACTIVATION_COPIES * constants.BATCH_SIZE * (activations + constants.DND_P * key_size),
         }
@@ -98,13 +131,14 @@ class EpisodicNeeds(Needs):
         constants = self.constants  # returns must be flowing into the replay
         return max(constants.LEARNING_START_STEP, 2 * envs * (constants.N_STEP or 100)), constants.UPDATE_INTERVAL
 
-    def _encoder_size(self) -> tuple[int, int]:
-        """Its weights, and its activations for one observation."""
-        spec, constants = self.spec, self.constants
-        inputs = int(np.prod(spec.observation_shape)) // (constants.IMAGE_SHRINK**2 if spec.is_image else 1)
-        fixed = inputs * constants.DND_KEY_SIZE // 2 if constants.KEY_PROJECTION in ("gaussian", "orthogonal") else 0
-        if not constants.KEY_NETWORK:
-            return fixed, inputs
-        conv_weights, conv_activations, width = self._convolved(constants.IMAGE_SHRINK)
-        dense_weights, dense_activations = self._dense(width, constants.DND_KEY_SIZE)
-        return fixed + conv_weights + dense_weights, conv_activations + dense_activations
+
+class MfecNeeds(NecNeeds):
+    """Model-Free Episodic Control is NEC under other constants."""
+
+    @classmethod
+    def variant(cls, kind: Kind) -> dict[str, Any]:
+        return cls.published(own.MFEC)
+
+    @classmethod
+    def presets(cls, kind: Kind) -> dict[str, dict[str, Any]]:
+        return {"paper": cls.variant(kind)}

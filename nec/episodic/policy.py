@@ -1,43 +1,56 @@
-"""From values to actions."""
+"""From values to actions: epsilon-greedy. It needs no TensorFlow."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Sequence
+
 import numpy as np
 
-from nec.config import Constants
 from nec.core.experience import Arrays
-from nec.core.explorer import ConstantExplorer, Explorer, LinearDecayExplorer
+from nec.episodic.hooks import Addition, hooks
+
+if TYPE_CHECKING:
+    from nec.episodic.network import Estimate
 
 
-def make_explorer(constants: Constants) -> Explorer:
-    if constants.EXPLORATION_TYPE == "constant":
-        return ConstantExplorer(constants.EXPLORATION_EPSILON)
-    return LinearDecayExplorer(
-        constants.EXPLORATION_DURATION, 1.0, constants.EXPLORATION_EPSILON, constants.EXPLORATION_START_STEP
-    )
+@dataclass
+class Odds:
+    goes_first: np.ndarray | list[bool]  # [actions] or [N, actions]: those that win whatever their values
+    epsilon: np.ndarray | float
 
 
-def best_actions(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+@dataclass
+class Choice:
+    actions: np.ndarray
+    is_random: np.ndarray
+    first: np.ndarray  # where a game has just begun
+    carry: Arrays
+
+
+def best_values(q: np.ndarray) -> np.ndarray:
+    """max_a Q(s, a), from which returns bootstrap."""
+    return q.max(axis=1)
+
+
+def best_actions(q: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Ties are broken at random: where no reward has been seen yet, every action ties."""
-    is_best = scores == scores.max(axis=1, keepdims=True)
-    return (is_best * (1 + rng.random(scores.shape))).argmax(axis=1)
+    return ((q == best_values(q)[:, None]) * (1 + rng.random(q.shape))).argmax(axis=1)
 
 
-def hold_random_actions(
-    actions: np.ndarray,
-    is_random: np.ndarray,
-    first: np.ndarray,
-    carry: Arrays,
-    limit: int,
-    rng: np.random.Generator,
-) -> tuple[np.ndarray, Arrays]:
-    """Keep each random action up for a random time, so that exploring gets somewhere instead of dithering."""
-    is_held = (carry["hold"] > 0) & ~first
-    if not (is_held | is_random).any():
-        return actions, {"action": actions, "hold": np.zeros_like(carry["hold"])}
-    actions = np.where(is_held, carry["action"], actions)
-    lengths = ((limit + 1) ** rng.random(len(actions))).astype(np.int64)  # 1 to limit, evenly on a log scale
-    return actions, {
-        "action": actions,
-        "hold": np.where(is_held, carry["hold"], np.where(is_random, lengths, 1)) - 1,
-    }
+class TrainingPolicy:
+    def __init__(self, additions: Sequence[Addition]) -> None:
+        self._amend_odds, self._amend_choice = hooks(additions, "amend_odds"), hooks(additions, "amend_choice")
+
+    def choose(
+        self, estimate: Estimate, odds: Odds, first: np.ndarray, carry: Arrays, rng: np.random.Generator
+    ) -> Choice:
+        for amend in self._amend_odds:
+            amend(odds, estimate)
+        count, actions = estimate.q.shape
+        greedy = best_actions(np.where(odds.goes_first, np.inf, estimate.q), rng)
+        is_random = np.less(rng.random(count), odds.epsilon)
+        choice = Choice(np.where(is_random, rng.integers(actions, size=count), greedy), is_random, first, dict(carry))
+        for amend in self._amend_choice:
+            amend(choice, rng)
+        return choice

@@ -7,11 +7,12 @@ from typing import Callable, Iterable, NamedTuple, Sequence
 
 import numpy as np
 
-from nec.config import Constants
 from nec.core.averages import Averages
-from nec.core.experience import Transition, fingerprint
+from nec.core.experience import Transition
+from nec.core.rewards import TypicalReward
 from nec.core.state import State
-from nec.episodic.memory.dnd import DND, Entries
+from nec.episodic.memory.dnd import Entries
+from nec.episodic.memory.memories import Memories
 from nec.episodic.nstep import NStepQueue
 from nec.episodic.replay import NECReplayBuffer
 
@@ -28,39 +29,37 @@ class Visit(NamedTuple):
 
 class Writer:
     def __init__(
-        self, memories: Sequence[DND], replay: NECReplayBuffer, constants: Constants, averages: Averages
+        self, memories: Memories, replay: NECReplayBuffer, n_step: int | None, gamma: float, averages: Averages
     ) -> None:
         self._memories, self._replay, self._averages = memories, replay, averages
-        self._queues: dict[int, NStepQueue[Visit]] = defaultdict(lambda: NStepQueue(constants.N_STEP, constants.GAMMA))
-        self._life_penalty = constants.LIFE_PENALTY
-        self._reward_total, self._reward_count = 0.0, 0
+        self._queues: dict[int, NStepQueue[Visit]] = defaultdict(lambda: NStepQueue(n_step, gamma))
         self._ready: list[tuple[Visit, float]] = []
+        self.typical_reward = TypicalReward()  # saved here, for whatever needs the task's unit
 
-    def observe(self, transition: Transition, step: int, value_of: Callable[[np.ndarray], float]) -> None:
-        """`value_of` gives the max Q of an observation in which the agent did not act."""
+    def observe(
+        self,
+        transition: Transition,
+        step: int,
+        states: Sequence[int] | np.ndarray,
+        keys: np.ndarray,
+        values: np.ndarray,
+        value_of: Callable[[np.ndarray], float],
+    ) -> None:
+        """`values` are the observations' max Q, and `value_of` gives that of one in which the agent did not act."""
         replay = self._replay
-        values = transition.extras["q"].max(axis=1).tolist()
         for env, source in enumerate(replay.add(transition)):
-            queue, slot = self._queues[env], source % replay.capacity
-            reward = self._penalized(float(transition.reward[env]), transition.life_lost[env])
-            replay.values[slot], replay.rewards[slot] = values[env], reward
+            queue, slot, value = self._queues[env], source % replay.capacity, float(values[env])
+            replay.values[slot] = value
             if transition.first[env]:
                 self._ready += queue.abandon()
-            observation, key = transition.observation[env], transition.extras["keys"][env]
-            visit = Visit(int(transition.action[env]), fingerprint(observation), key, step + env + 1, source)
-            self._ready += queue.push(visit, values[env], reward)
+            visit = Visit(int(transition.action[env]), states[env], keys[env], step + env + 1, source)
+            self._ready += queue.push(visit, value, float(transition.reward[env]))
             if transition.terminal[env]:
                 self._ready += queue.finish(0.0)
             elif transition.last[env]:
                 value = value_of(transition.next_observation[env])
                 replay.values[replay.following[slot] % replay.capacity] = value
                 self._ready += queue.finish(value)
-
-    def _penalized(self, reward: float, life_lost: bool) -> float:
-        """A lost life costs a multiple of the typical reward, whatever the game's scale."""
-        if reward:
-            self._reward_total, self._reward_count = self._reward_total + abs(reward), self._reward_count + 1
-        return reward - self._life_penalty * self._reward_total / max(self._reward_count, 1) if life_lost else reward
 
     @property
     def is_due(self) -> bool:
@@ -73,11 +72,20 @@ class Writer:
         columns = _columns(visits)
         entries = Entries(columns["fingerprint"], columns["key"], np.array(returns), columns["step"], columns["source"])
         self._replay.set_returns(entries.sources, entries.returns)
-        revisits = 0
-        for action in np.unique(columns["action"]):
-            chosen = columns["action"] == action
-            revisits += self._memories[action].write(Entries(*(column[chosen] for column in entries)))
-        self._averages.add("revisit_rate", revisits, len(visits))
+        self._averages.add("revisit_rate", self._memories.write(columns["action"], entries), len(visits))
+
+    def scale_values(self, factor: float) -> None:
+        """Change the unit of all values and returns, written or not."""
+        for memory in self._memories:
+            memory.scale_values(factor)
+        for column in (self._replay.values, self._replay.returns):
+            column[: len(self._replay)] *= factor
+        for queue in self._queues.values():
+            queue.last_value *= factor
+        self._ready = [(visit, factor * target) for visit, target in self._ready]
+
+    def inherit(self, state: State) -> None:
+        self.typical_reward.set_state(state["rewards"])
 
     def get_state(self) -> State:
         return {
@@ -89,13 +97,13 @@ class Writer:
                 }
                 for queue in self._queues.values()
             ],
-            "rewards": [self._reward_total, self._reward_count],
+            "rewards": self.typical_reward.get_state(),
             "ready": _columns(visit for visit, _ in self._ready),
             "returns": np.array([target for _, target in self._ready]),
         }
 
     def set_state(self, state: State) -> None:
-        self._reward_total, self._reward_count = state["rewards"]
+        self.inherit(state)
         self._queues.clear()
         for env, saved in enumerate(state["queues"]):
             queue = self._queues[env]

@@ -1,4 +1,4 @@
-"""Dense and convolutional layers. Their first weights come from NumPy, so they match on both stacks."""
+"""Convolutions in the forms that are fastest on a CPU."""
 
 from __future__ import annotations
 
@@ -8,39 +8,6 @@ from typing import Callable
 import numpy as np
 
 from nec.graph.tensorflow import tf
-from nec.graph.variables import variable
-
-
-def _parameters(shape: tuple[int, ...], gain: float, rng: np.random.Generator) -> tuple[tf.Variable, tf.Variable]:
-    kernel = rng.normal(0, gain / np.sqrt(np.prod(shape[:-1])), shape)
-    return (
-        variable("kernel", tf.constant(kernel, tf.float32), trainable=True),
-        variable("bias", tf.zeros(shape[-1:]), trainable=True),
-    )
-
-
-def dense(name: str, inputs: tf.Tensor, width: int, gain: float, rng: np.random.Generator) -> tf.Tensor:
-    with tf.name_scope(name):
-        kernel, bias = _parameters((int(inputs.shape[1]), width), gain, rng)
-        return tf.nn.bias_add(tf.matmul(inputs, kernel), bias)
-
-
-def convolution(
-    name: str, inputs: tf.Tensor, filters: int, size: int, stride: int, gain: float, rng: np.random.Generator
-) -> tf.Tensor:
-    with tf.name_scope(name):
-        kernel, bias = _parameters((size, size, int(inputs.shape[3]), filters), gain, rng)
-        return tf.nn.bias_add(convolve(inputs, kernel.value(), stride), bias)
-
-
-def convolution_of_frames(
-    name: str, frames: tf.Tensor, filters: int, size: int, stride: int, gain: float, rng: np.random.Generator
-) -> tf.Tensor:
-    """`convolution` on [batch, window, side, side, channels], with every frame's channels side by side."""
-    _, window, _, _, channels = frames.shape.as_list()
-    with tf.name_scope(name):
-        kernel, bias = _parameters((size, size, window * channels, filters), gain, rng)
-        return tf.nn.bias_add(convolve_frames(frames, kernel.value(), stride), bias)
 
 
 def convolve_frames(frames: tf.Tensor, kernel: tf.Tensor, stride: int) -> tf.Tensor:

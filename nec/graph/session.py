@@ -8,7 +8,8 @@ import numpy as np
 
 from nec.core.devices import device_number, is_gpu
 from nec.core.quiet import silenced
-from nec.graph.tensorflow import CallableOptions, tf
+from nec.graph.private import compiled_call
+from nec.graph.tensorflow import tf
 
 Function = Callable[..., Sequence[np.ndarray]]
 
@@ -47,11 +48,6 @@ class Session:
     ) -> Function:
         """A function from the values of `inputs` to those of `outputs`, which also runs `effects`."""
         dtypes = [tensor.dtype.as_numpy_dtype for tensor in inputs]
-        options = CallableOptions(
-            feed=[tensor.name for tensor in inputs],
-            fetch=[tensor.name for tensor in outputs],
-            target=[op.name for op in effects],
-        )
         compiled: Any = None
 
         def call(*values: Any) -> Sequence[np.ndarray]:
@@ -60,8 +56,7 @@ class Session:
             if self.traces is not None:
                 return self._run_traced(dict(zip(inputs, arrays)), outputs, effects, self.traces)
             if compiled is None:
-                # Private, but on both stacks, and Keras ran on it: Session.run costs 20 times as much.
-                compiled = self._session._make_callable_from_options(options)
+                compiled = compiled_call(self._session, inputs, outputs, effects)
             return compiled(*arrays)
 
         return call

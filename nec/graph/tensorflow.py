@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import os
-from typing import Any, Callable
 
 from nec.core.quiet import silenced
 
@@ -24,23 +23,10 @@ with silenced():
     logging.getLogger("tensorflow").disabled = False
     tf.logging.set_verbosity(tf.logging.ERROR)
 
+# On a GPU, TF32 keeps 10 bits of each factor, and an exact search would then miss the nearest keys.
+if hasattr(tf.config.experimental, "enable_tensor_float_32_execution"):  # 1.15 never uses it
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+
 VERSION = tensorflow.__version__
 
-__all__ = ["GPU_COUNT", "VERSION", "CallableOptions", "PythonOp", "Timeline", "tf"]
-
-
-class PythonOp(script_ops.EagerFunc):
-    """`tf.py_func` for a function from one array to one array. Keep it for as long as the graph is run.
-
-    TensorFlow calls this class directly, whereas it wraps a plain function in checks that cost as much as a search.
-    """
-
-    def __init__(self, function: Callable[[Any], Any]) -> None:
-        self._function = function
-        self._token = script_ops._py_funcs.insert(self)
-
-    def __call__(self, _device: Any, _token: Any, arguments: Any) -> Any:
-        return self._function(*arguments)
-
-    def on(self, tensor: Any, dtype: Any, name: str) -> Any:
-        return tf.raw_ops.PyFunc(input=[tensor], token=self._token, Tout=[dtype], name=name)[0]
+__all__ = ["GPU_COUNT", "VERSION", "CallableOptions", "Timeline", "script_ops", "tf"]

@@ -8,6 +8,7 @@ import numpy as np
 
 from nec.core.experience import Arrays
 from nec.core.state import Blocks
+from nec.graph.private import keep_first_buffer
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf
 
@@ -51,8 +52,7 @@ class Table:
         self._row_shape = tuple(shape[1:])
         self._dtype = np.dtype(dtype.as_numpy_dtype)
         self.variable = variable(name, tf.raw_ops.Empty(shape=list(shape), dtype=dtype, init=False))
-        # Lets the variable take over the untouched buffer, where it would otherwise copy it.
-        self.variable.initializer._set_attr("_grappler_relax_allocator_constraints", tf.AttrValue(b=True))
+        keep_first_buffer(self.variable)
         with tf.name_scope(f"{name}_rows"):
             self._rows = tf.placeholder(tf.int32, [None])
             self._content = tf.placeholder(dtype, [None, *self._row_shape])

@@ -17,14 +17,18 @@ import threading
 from pathlib import Path
 from typing import Any, Callable, Mapping, Sequence
 
+import cloudpickle
 import psutil
 
 from nec.core.errors import RunError, UserError, missing_extra
 from nec.core.quiet import silenced
 from nec.parallel.worker import Call, Host, Lost, Worker
 
-# Without the second, Ray turns 127.0.0.1 into this machine's public address.
-PRIVATE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+PRIVATE = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or Ray turns 127.0.0.1 into this machine's public address
+    "RAY_worker_niceness": "0",  # at Ray's own 15, a worker on a busy machine gets 3% of a core, and times out
+}
 LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 5
 OBJECT_STORE_BYTES = 500_000_000
@@ -74,16 +78,41 @@ def connect(address: str | None, demands: Sequence[Mapping[str, float]], cleanup
             f"the workers reserve {cpus:g} CPUs and {gpus:g} GPUs, but Ray has {offer}. "
             "Use fewer workers, or lower COL_WORKER_RESOURCES or GRAD_WORKER_RESOURCES."
         )
+    unplaced = _unplaced(demands, [node["Resources"] for node in ray.nodes() if node["Alive"]])
+    if unplaced:
+        raise UserError(
+            f"Ray has {offer} in all, but no node has room left for a worker of {unplaced['num_cpus']:g} CPUs and "
+            f"{unplaced['num_gpus']:g} GPUs. Use fewer workers, or lower COL_WORKER_RESOURCES or GRAD_WORKER_RESOURCES."
+        )
     print(
         f"Ray at {address or LOOPBACK}: {nodes} nodes with {offer}, and {found.get('memory', 0) / 1e9:.1f} GB of RAM."
     )
     return int(has_cpus)
 
 
+def _unplaced(demands: Sequence[Mapping[str, float]], nodes: Sequence[Mapping[str, float]]) -> Mapping[str, float]:
+    """A worker must fit one node. The first that does not, when the largest go first to the tightest fit."""
+    free = [(node.get("GPU", 0), node.get("CPU", 0)) for node in nodes]
+    for gpus, cpus in sorted(((each["num_gpus"], each["num_cpus"]) for each in demands), reverse=True):
+        fitting = [room for room in free if room[0] >= gpus - 1e-9 and room[1] >= cpus - 1e-9]
+        if not fitting:
+            return {"num_cpus": cpus, "num_gpus": gpus}
+        room = min(fitting)
+        free[free.index(room)] = (room[0] - gpus, room[1] - cpus)
+    return {}
+
+
 def _init(cleanup: contextlib.ExitStack, **options: Any) -> None:
+    """Ray lets workers import from the current folder. That may be a stranger's run, unless this process does too."""
     cleanup.callback(ray.shutdown)
-    with silenced():
-        ray.init(logging_level=logging.ERROR, **options)
+    here = os.getcwd()
+    if here not in map(os.path.abspath, sys.path[:2]):
+        os.chdir(_home().name)
+    try:
+        with silenced():
+            ray.init(logging_level=logging.ERROR, **options)
+    finally:
+        os.chdir(here)
 
 
 def _keep_to_loopback(cleanup: contextlib.ExitStack) -> None:
@@ -134,8 +163,11 @@ def _join(address: str, cleanup: contextlib.ExitStack) -> None:
 
 
 class _RayHost(Host):
-    def __init__(self, build: Callable[[], Any]) -> None:
-        super().__init__(build)
+    def __init__(self, build: bytes, folder: str, imports_from_it: bool) -> None:
+        with contextlib.suppress(OSError):  # another node may not have it
+            os.chdir(folder)
+        sys.path += [folder] * imports_from_it
+        super().__init__(cloudpickle.loads(build))
         if "NEC_HOME" in os.environ:
             os.environ["HOME"] = os.environ["NEC_HOME"]  # environments keep their data there
 
@@ -170,7 +202,8 @@ class RayWorker(Worker):
         super().__init__(name, build, timeout)
 
     def _start(self) -> None:
-        self._actor = start_actor(_RayHost, self._build, **self._resources)
+        arguments = cloudpickle.dumps(self._build), os.getcwd(), os.getcwd() in map(os.path.abspath, sys.path)
+        self._actor = start_actor(_RayHost, *arguments, **self._resources)
         self._tickets: collections.deque[Any] = collections.deque()
 
     def _send(self, call: Call) -> None:

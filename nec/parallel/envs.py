@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, Mapping, Sequence
+from typing import Callable, Mapping, Sequence
 
 import numpy as np
 
-from nec.config import Constants
 from nec.core.errors import RunError
 from nec.core.state import State
 from nec.env.group import Envs, LocalEnvs, Step
@@ -21,8 +20,8 @@ def shares_of(envs: int, workers: int) -> list[list[int]]:
 
 
 class HostedEnvs(LocalEnvs):
-    def __init__(self, source: Any, constants: Constants, count: int) -> None:
-        super().__init__([EnvWrapper.for_run(source, constants) for _ in range(count)])
+    def __init__(self, make_env: Callable[[], EnvWrapper], count: int) -> None:
+        super().__init__([make_env() for _ in range(count)])
 
     def recover(self, states: Mapping[int, State]) -> None:
         if not all(self.members[number].set_state(state) for number, state in states.items()):

@@ -6,63 +6,41 @@ import contextlib
 import multiprocessing.connection
 import os
 import signal
-import subprocess
-import sys
 import threading
 import time
 from typing import Any, Sequence
 
-import cloudpickle
-
+from nec.parallel.child import Child
 from nec.parallel.worker import Call, Host, Lost, Worker
 
 CLOSING_SECONDS = 5
 
 
 class ProcessWorker(Worker):
-    """A new interpreter: TensorFlow's threads do not survive a fork, and a user's script may have no main guard."""
-
     def _start(self) -> None:
-        self._pipe, far_end = multiprocessing.Pipe()
-        self._process = subprocess.Popen(
-            [sys.executable, "-m", __name__, str(far_end.fileno())],
-            pass_fds=[far_end.fileno()],
-            stdin=subprocess.DEVNULL,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            start_new_session=True,  # Ctrl-C is for the run, which still needs its workers while it stops
-        )
-        far_end.close()
-        self._send_any(self._build)
-
-    def _send_any(self, message: Any) -> None:
-        with contextlib.suppress(OSError):
-            self._pipe.send_bytes(cloudpickle.dumps(message, protocol=4))  # the newest that Python 3.7 reads
+        self._child = Child(serve)
+        self._child.send(self._build)
 
     def _send(self, call: Call) -> None:
-        self._send_any(call)
+        self._child.send(call)
 
     def _receive(self, timeout: float) -> Any:
         try:
-            if not self._pipe.poll(timeout):
-                self._process.kill()
+            if not self._child.pipe.poll(timeout):
+                self._child.process.kill()
                 raise Lost("did not answer within WORKER_TIMEOUT")
-            return self._pipe.recv()
+            return self._child.pipe.recv()
         except (EOFError, OSError):
             raise Lost("died") from None
 
     @classmethod
     def _ready(cls, workers: Sequence[ProcessWorker], timeout: float) -> list[ProcessWorker]:
-        ready = multiprocessing.connection.wait([worker._pipe for worker in workers], timeout)
-        return [worker for worker in workers if worker._pipe in ready]
+        ready = multiprocessing.connection.wait([worker._child.pipe for worker in workers], timeout)
+        return [worker for worker in workers if worker._child.pipe in ready]
 
     def close(self) -> None:
         self._send(("close", ()))
-        self._pipe.close()
-        try:
-            self._process.wait(CLOSING_SECONDS)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
+        self._child.close(CLOSING_SECONDS)
 
 
 def _die_with_parent(parent: int) -> None:
@@ -72,13 +50,9 @@ def _die_with_parent(parent: int) -> None:
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-def _serve(pipe: multiprocessing.connection.Connection) -> None:
+def serve(pipe: multiprocessing.connection.Connection) -> None:
     threading.Thread(target=_die_with_parent, args=[os.getppid()], daemon=True).start()
     with contextlib.suppress(EOFError, OSError):
         host = Host(pipe.recv())
         while True:
             pipe.send(host.call(*pipe.recv()))
-
-
-if __name__ == "__main__":
-    _serve(multiprocessing.connection.Connection(int(sys.argv[1])))

@@ -6,8 +6,8 @@ Ray's agents would outlive a killed run by minutes.
 from __future__ import annotations
 
 import contextlib
-import select
 import sys
+import threading
 
 import psutil
 
@@ -16,12 +16,13 @@ POLL_SECONDS = 1
 
 def _watch(pids: list[int]) -> None:
     roots = [process for process in psutil.process_iter() if process.pid in pids]
-    family, is_over = set(roots), False
-    while not is_over:
+    family, listener = set(roots), threading.Thread(target=sys.stdin.read)
+    listener.start()
+    while listener.is_alive():
         for root in roots:
             with contextlib.suppress(psutil.Error):
                 family.update(root.children(recursive=True))
-        is_over = bool(select.select([sys.stdin], [], [], POLL_SECONDS)[0])
+        listener.join(POLL_SECONDS)
     for process in family:
         with contextlib.suppress(psutil.Error):  # psutil notices if the number has gone to another process
             process.kill()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import math
 import time
-from typing import Any, NamedTuple, Sequence
+from typing import Any, Callable, NamedTuple, Sequence
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from nec.core.averages import Averages
 from nec.core.experience import Arrays, Transition
 from nec.core.seeds import Stream, derive_seed
 from nec.core.state import State
-from nec.env.wrapper import Game
+from nec.env.wrapper import EnvWrapper, Game
 from nec.parallel.envs import HostedEnvs, shares_of
 from nec.parallel.worker import Call, Worker, gpu_for, next_to_answer
 from nec.registry import make_agent
@@ -50,8 +50,8 @@ class Piece(NamedTuple):
 
 
 class RolloutHost:
-    def __init__(self, source: Any, constants: Constants, numbers: list[int], seed: int) -> None:
-        envs = HostedEnvs(source, constants, len(numbers))
+    def __init__(self, make_env: Callable[[], EnvWrapper], constants: Constants, numbers: list[int], seed: int) -> None:
+        envs = HostedEnvs(make_env, len(numbers))
         self._agent = make_agent(
             envs.members[0].spec, constants, seed, gpu_for(constants.COL_WORKER_RESOURCES), learns=False
         )

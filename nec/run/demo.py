@@ -7,15 +7,14 @@ import statistics
 from pathlib import Path
 from typing import Any
 
-from nec.config.presets import EPISODIC_AGENTS
 from nec.core.agent import Agent
 from nec.core.errors import UserError
 from nec.core.files import check_writable
 from nec.core.ram import check_ram
+from nec.core.seeds import Stream, derive_seed
 from nec.core.stopping import Stop
 from nec.env.make import CannotRender
 from nec.episodic.explain.recorder import ExplanationRecorder
-from nec.registry import make_agent
 from nec.run.plan import Plan, new_plan, open_source
 from nec.run.request import Request
 from nec.run.segment_keeper import SegmentKeeper
@@ -31,14 +30,14 @@ def load_agent(plan: Plan, gpu: int | None, with_replay: bool = False) -> Agent:
     assert plan.checkpoint is not None
     state = plan.checkpoint.content["agent"]
     check_ram({}, plan.needs.reservations())
-    agent = make_agent(plan.spec, plan.constants, plan.seed, gpu, learns=False)
-    agent.inherit(state if with_replay and plan.agent in EPISODIC_AGENTS else {"weights": state["weights"]})
+    agent = plan.needs.build(plan.seed, gpu, learns=False)
+    agent.inherit(state if with_replay and plan.needs.explains else {"weights": state["weights"]})
     return agent
 
 
-def check_explainable(agent: str) -> None:
-    if agent not in EPISODIC_AGENTS:
-        raise UserError(f"{agent} has no memories to explain a decision with. Only {' and '.join(EPISODIC_AGENTS)} do.")
+def check_explainable(plan: Plan) -> None:
+    if not plan.needs.explains:
+        raise UserError(f"{plan.agent} has no memories to explain a decision with. Only episodic control has.")
 
 
 def demo(request: Request, stop: Stop) -> None:
@@ -52,10 +51,12 @@ def demo(request: Request, stop: Stop) -> None:
             plan.constants["EVAL_EPISODES"] = 10  # the run merely did not evaluate while it trained
         folder = _demo_folder(request, checkpoint.path)
         if request.explain:
-            check_explainable(plan.agent)
+            check_explainable(plan)
         films = request.record or request.explain
         if films:
             check_writable(folder, "--outdir")
+            if not request.outdir:
+                run_folder.check_no_link(folder, "Name a folder with --outdir.")
         watchers: list[Watcher] = [Viewer()] if request.render or request.eval_render else []
         renders = films or bool(watchers)
         try:
@@ -79,7 +80,8 @@ def demo(request: Request, stop: Stop) -> None:
         cleanup.enter_context(stop.on_signals())
         stop.after(request.max_time)
         rewards = []
-        for game in plan.make_evaluator(env, watchers).games(agent, checkpoint.content["step"], stop):
+        seed = derive_seed(plan.seed, Stream.DEMO)  # not evaluation's games, whose luck has picked best.ckpt
+        for game in plan.make_evaluator(env, watchers, seed).games(agent, checkpoint.content["step"], stop):
             rewards.append(game.reward)
             print(f"game {len(rewards)}: reward {game.reward} in {game.length} steps", flush=True)
         if keeper:

@@ -3,29 +3,24 @@
 from __future__ import annotations
 
 import contextlib
-import datetime
 import os
-import platform
 import shlex
-import sys
 from pathlib import Path
 from typing import Any, Callable
 
-import numpy as np
 import xxhash
 
-import nec
-from nec.core.errors import UserError
+from nec.core.errors import UserError, printable
 from nec.core.files import check_writable, write_json
 from nec.core.ram import check_ram
 from nec.core.state import State
 from nec.core.stopping import Stop
-from nec.env.libraries import gym
-from nec.log import RunLogs, TfBoardLogger, dump_constants
-from nec.registry import make_agent
+from nec.log import RunLogs, TfBoardLogger, dump_constants, event_files
 from nec.run.layout import Layout
 from nec.run.plan import Plan, new_plan, open_source, resumed_plan
+from nec.run.provenance import first_description, origin
 from nec.run.request import Request
+from nec.run.trust import flags_to_name
 from nec.storage import run_folder
 from nec.storage.checkpoints import Checkpoints
 from nec.storage.run_folder import LOGS, RESULTS, under
@@ -55,7 +50,7 @@ def train(request: Request, stop: Stop) -> Path:
         viewer = Viewer() if request.render or request.eval_render else None
         evaluation_env = plan.make_env(cleanup, render=record or request.eval_render)
         layout = Layout(plan, request.cluster, request.render, cleanup)
-        agent = cleanup.enter_context(contextlib.closing(make_agent(plan.spec, constants, plan.seed, request.gpu)))
+        agent = cleanup.enter_context(contextlib.closing(plan.needs.build(plan.seed, request.gpu, learns=True)))
         estimate = check_ram(*ram)  # now with the libraries' own share
         if source:
             agent.inherit(source.content["agent"])
@@ -66,9 +61,10 @@ def train(request: Request, stop: Stop) -> Path:
             folder = _claim(folder, cleanup)
         assert folder is not None
         logdir = logdir or LOGS / run_folder.run_name(folder)
-        first = _first_description(request, source.path if source else None)
-        description = {**first, **earlier, "record": record, "devices": agent.devices()}
-        logs = cleanup.enter_context(contextlib.closing(_open_folder(folder, logdir, plan, description)))
+        run = {**plan.describe(), **origin(plan, source, resumed)}
+        description = {**first_description(request, source), **earlier, "record": record, "devices": agent.devices()}
+        description["label"] = request.label or earlier.get("label")
+        logs = cleanup.enter_context(contextlib.closing(_open_folder(folder, logdir, description, run)))
         _announce(plan, folder, logdir, estimate)
 
         watchers: list[Watcher] = [Recorder(folder, constants.RECORD_EPISODES, overwrite=True)] if record else []
@@ -77,12 +73,11 @@ def train(request: Request, stop: Stop) -> Path:
         after_step: list[Callable[[Trainer], None]] = []
         if viewer and request.render:
             after_step.append(lambda _: viewer.show(layout.local_envs[0]))
-        run = {**plan.describe(), "constants": constants}
         trainer = Trainer(
             experience,
             agent,
             constants.FINAL_STEP,
-            evaluator=plan.make_evaluator(evaluation_env, watchers) if constants.EVAL_EPISODES else None,
+            evaluator=plan.make_evaluator(evaluation_env, watchers, plan.seed) if constants.EVAL_EPISODES else None,
             eval_interval=constants.EVAL_INTERVAL,
             logs=logs,
             checkpoints=Checkpoints(folder / "checkpoints", run, resumed.path if resumed else None),
@@ -96,17 +91,17 @@ def train(request: Request, stop: Stop) -> Path:
             logs.board.set_state({})
         for opened in filter(None, (resumed, source)):
             opened.close()  # or its disk space would outlast its pruning
-        if not logs.board.get_state():
+        if agent.session and not logs.board.get_state():
             logs.board.add_graph(agent.session.graph)
         _run(trainer, request, plan, folder, after_step, stop)
         return folder
 
 
-def _open_folder(folder: Path, logdir: Path, plan: Plan, description: State) -> RunLogs:
+def _open_folder(folder: Path, logdir: Path, description: State, run: State) -> RunLogs:
     owner = _board_owner(folder, logdir, description["created"])
     place = {"logdir": os.path.relpath(logdir.resolve(), folder.resolve()), "board_owner": owner}
-    dump_constants(plan.constants, folder / "constants.json")
-    write_json(folder / "run.json", {**description, **plan.describe(), **place})
+    dump_constants(run["constants"], folder / "constants.json")
+    write_json(folder / "run.json", {**description, **place, **run})
     return RunLogs(folder, TfBoardLogger(logdir, owner))
 
 
@@ -123,7 +118,8 @@ def _find_plan(request: Request, cleanup: contextlib.ExitStack) -> tuple[Path | 
     if request.outdir and under(RESULTS, request.outdir).resolve() != folder.resolve():
         raise UserError("--resume goes on in the run's own folder. Leave out --outdir, or branch off with --load.")
     check_writable(folder, "run")
-    cleanup.callback(run_folder.lock(folder).release)
+    run_folder.check_contained(folder)
+    cleanup.enter_context(run_folder.locked(folder))
     plan = resumed_plan(request, folder, cleanup)
     reached = plan.checkpoint.content["step"] if plan.checkpoint else 0
     if reached >= plan.constants.FINAL_STEP + plan.envs:
@@ -136,7 +132,8 @@ def _logdir(request: Request, folder: Path | None, earlier: State) -> Path | Non
         return under(LOGS, request.logdir)
     if folder and earlier:
         logdir = Path(os.path.relpath((folder / earlier["logdir"]).resolve()))
-        if logdir.is_dir() and earlier["board_owner"] == _board_owner(folder, logdir, earlier["created"]):
+        # The saved path could point anywhere. Only the run's own curves there show that the user chose it.
+        if event_files(logdir, _board_owner(folder, logdir, earlier["created"])):
             return logdir
     return LOGS / run_folder.run_name(folder) if folder else None
 
@@ -149,32 +146,13 @@ def _board_owner(folder: Path, logdir: Path, created: str) -> str:
 def _claim(folder: Path | None, cleanup: contextlib.ExitStack) -> Path:
     folder = folder or run_folder.new_timestamp_folder()
     run_folder.check_vacant(folder)
-    cleanup.callback(run_folder.lock(folder).release)
+    cleanup.enter_context(run_folder.locked(folder))
     run_folder.check_vacant(folder)  # another process may have come and gone in between
     return folder
 
 
-def _first_description(request: Request, source: Path | None) -> State:
-    return {
-        "format": run_folder.RUN_FORMAT,
-        "created": datetime.datetime.now(datetime.timezone.utc).isoformat(),
-        "command": " ".join(map(shlex.quote, [os.path.basename(sys.argv[0]), *sys.argv[1:]])),
-        "preset": request.overrides.preset,
-        "load": source and str(source.absolute()),
-        "versions": {
-            "nec": nec.__version__,
-            "python": platform.python_version(),
-            **{
-                name: sys.modules[name].__version__
-                for name in ("tensorflow", "faiss", np.__name__, gym.__name__, "ale_py", "cv2")
-                if name in sys.modules
-            },
-        },
-    }
-
-
 def _announce(plan: Plan, folder: Path, logdir: Path, estimate: str) -> None:
-    print(f"Training {plan.agent} on {plan.env_name} ({plan.spec.describe()}), seed {plan.seed}.")
+    print(printable(f"Training {plan.agent} on {plan.env_name} ({plan.spec.describe()}), seed {plan.seed}."))
     plan.announce_protocol()
     print(f"RAM: {estimate}.")
     print(f"Results: {folder}")
@@ -192,7 +170,7 @@ def _run(trainer: Trainer, request: Request, plan: Plan, folder: Path, after_ste
     finished = trainer.start(stop)
     if profiler:
         print(profiler.report(trainer.counters))
-    run = shlex.quote(str(folder))
+    run = printable(" ".join([shlex.quote(str(folder)), *flags_to_name(plan.describe(), plan.declared)]))
     if finished:
         print(f"Finished at step {trainer.counters.step}. Film it with: --demo --record --load {run}")
     else:

@@ -14,6 +14,7 @@ from nec.parallel.envs import HostedEnvs, SpreadEnvs, shares_of
 from nec.parallel.process import ProcessWorker
 from nec.parallel.rollouts import RolloutHost, Rollouts
 from nec.parallel.worker import Worker
+from nec.registry import is_importable
 from nec.run.plan import Plan
 from nec.trainer.collector import Collector, Source
 
@@ -35,6 +36,8 @@ class Layout:
             plan.make_env(cleanup, renders and not number) for number in range(0 if hosts else plan.envs)
         ]
         self._has_copies = bool(collectors) and constants.COL_COMMUNICATION != "lockstep"
+        if (self._has_copies or graders) and not is_importable(plan.agent):
+            raise UserError(f"workers cannot import the agent {plan.agent}. Move its class to the top of a module.")
         make_host: Callable[..., Worker] = ProcessWorker
         if collectors or graders:
             from nec.parallel import cluster as ray_cluster
@@ -59,8 +62,8 @@ class Layout:
     def _host_for(self, share: list[int]) -> Callable[[], Any]:
         plan = self._plan
         if self._has_copies:
-            return functools.partial(RolloutHost, plan.env, plan.constants, share, plan.seed)
-        return functools.partial(HostedEnvs, plan.env, plan.constants, len(share))
+            return functools.partial(RolloutHost, plan.env_maker, plan.constants, share, plan.seed)
+        return functools.partial(HostedEnvs, plan.env_maker, len(share))
 
     def _started(self, make: Callable[..., Worker], name: str, build: Callable[[], Any]) -> Worker:
         worker = self._cleanup.enter_context(contextlib.closing(make(name, build, self._plan.constants.WORKER_TIMEOUT)))

@@ -3,28 +3,34 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
-from nec.config import Constants, Kind, Overrides, resolve_constants
+from nec import registry
+from nec.config import Constants, Kind, Overrides
+from nec.config.constant import ADJUSTABLE, FILE, INCIDENTAL, NOT_INHERITED, STRUCTURAL, Declared, tagged
 from nec.config.files import read_constants
 from nec.config.needs import Needs
-from nec.config.presets import SHARED
-from nec.config.rules import ADJUSTABLE, NOT_INHERITED, STRUCTURAL
+from nec.config.resolve import first_change
 from nec.core.errors import UserError
 from nec.core.experience import Spec
+from nec.core.revision import digest_of, revision
 from nec.core.state import State
 from nec.env.actions import actions_of
 from nec.env.atari import AtariEnv, parse_atari_id
-from nec.env.frames import is_image
-from nec.env.make import make_env, name_of
+from nec.env.description import code_of
+from nec.env.frames import check_not_stacked, is_image
+from nec.env.make import as_source, is_known, keywords_taken, make_env
+from nec.env.original import Original
+from nec.env.survey import Survey, survey
 from nec.env.wrapper import EnvWrapper
-from nec.registry import needs_of
+from nec.run import trust
 from nec.run.request import Request
 from nec.storage.checkpoint import Checkpoint
-from nec.storage.checkpoints import checkpoint_files, open_latest
-from nec.storage.run_folder import find_run, read_description
+from nec.storage.checkpoints import checkpoint_files, open_latest, record_of
+from nec.storage.run_folder import find_run
 from nec.trainer.evaluator import Evaluator
 from nec.trainer.watcher import Watcher
 
@@ -35,31 +41,45 @@ DEFAULT_ENV = "CartPole-v1"
 class Plan:
     """All that decides a run's results."""
 
-    agent: str
-    env: Any
+    env: Any  # an id, or a function that makes the environment
     seed: int
     envs: int
     constants: Constants
     spec: Spec
+    task: State  # its identity
+    reading: State  # how its observations become frames
     atari_protocol: State | None
     reward_threshold: float | None
     checkpoint: Checkpoint | None  # to load or to resume
 
     @property
+    def agent(self) -> str:
+        return self.constants.agent
+
+    @property
     def env_name(self) -> str:
-        return name_of(self.env)
+        return self.env if isinstance(self.env, str) else self.task["name"]
 
     @property
     def needs(self) -> Needs:
-        return needs_of(self.spec, self.constants)
+        return registry.needs_of(self.spec, self.constants)
+
+    @property
+    def declared(self) -> Declared:
+        return registry.declared_by(self.agent, self.constants)
+
+    @property
+    def env_maker(self) -> Callable[..., EnvWrapper]:
+        """It can be sent to a worker."""
+        return functools.partial(EnvWrapper.for_run, self.env, self.constants, reading=self.reading)
 
     def make_env(self, cleanup: contextlib.ExitStack, render: bool = False) -> EnvWrapper:
-        return cleanup.enter_context(contextlib.closing(EnvWrapper.for_run(self.env, self.constants, render)))
+        return cleanup.enter_context(contextlib.closing(self.env_maker(render)))
 
-    def make_evaluator(self, env: EnvWrapper, watchers: Sequence[Watcher]) -> Evaluator:
+    def make_evaluator(self, env: EnvWrapper, watchers: Sequence[Watcher], seed: int) -> Evaluator:
         constants = self.constants
         return Evaluator(
-            env, constants.EVAL_EPISODES, self.seed, watchers, constants.EVAL_MAX_STEPS, constants.EVAL_IDLE_STEPS
+            env, constants.EVAL_EPISODES, seed, watchers, constants.EVAL_MAX_STEPS, constants.EVAL_IDLE_STEPS
         )
 
     def announce_protocol(self) -> None:
@@ -68,7 +88,7 @@ class Plan:
             print(f"Atari: STICKY_ACTIONS = {sticky:g}, 4 frames a step, up to 30 no-ops, raw scores.")
 
     def describe(self) -> State:
-        """For run.json. Checkpoints store it too, with the constants."""
+        """For run.json and for checkpoints."""
         return {
             "agent": self.agent,
             "env": self.env_name,
@@ -76,9 +96,24 @@ class Plan:
             "seed": self.seed,
             "envs": self.envs,
             "spec": asdict(self.spec),
+            "task": self.task,
+            "reading": self.reading,
             "atari_protocol": self.atari_protocol,
             "reward_threshold": self.reward_threshold,
+            "constants": self.constants,
         }
+
+    def revision(self) -> State:
+        """This package's, and a digest of the user's own environment and parts."""
+        chosen = [each.rule.find(self.constants[name]) for name, each in self.declared.items() if each.rule.find]
+        classes = [each for each in (self.needs.agent, type(self.needs), *chosen) if isinstance(each, type)]
+        return {**revision(), "own_code": self.task["code"] + code_of(classes)}
+
+    def inputs(self, source: Checkpoint | None) -> dict[str, str]:
+        """A digest of each file that a new run learns from, since another may take its path."""
+        paths = {name: Path(self.constants[name] or "").expanduser() for name in tagged(self.declared, FILE)}
+        digests = {name: digest_of(path) for name, path in paths.items() if path.is_file()}
+        return {**digests, "--load": source.checksum} if source else digests
 
 
 def open_source(name: Any, cleanup: contextlib.ExitStack) -> Checkpoint:
@@ -91,49 +126,73 @@ def open_source(name: Any, cleanup: contextlib.ExitStack) -> Checkpoint:
 
 def new_plan(request: Request, checkpoint: Checkpoint | None) -> Plan:
     """For a new run or a demo. What the request leaves open comes from the checkpoint's run, if there is one."""
-    saved = checkpoint.content["run"] if checkpoint else {}
-    if checkpoint and request.agent not in (None, saved["agent"]):
+    seed, overrides = request.seed or 0, request.overrides
+    if not checkpoint:
+        env = DEFAULT_ENV if request.env is None else as_source(request.env)
+        return _checked_plan(request.agent or "nec", env, seed, request.envs, overrides, {}, None)
+    saved = checkpoint.content["run"]
+    if request.agent not in (None, saved["agent"]):
         raise UserError(f"{checkpoint.path} holds a {saved['agent']} agent, not {request.agent}. Leave out --agent.")
-    env = request.env if request.env is not None else _saved_env(saved) if saved else DEFAULT_ENV
-    inherited = {name: value for name, value in saved.get("constants", {}).items() if name not in NOT_INHERITED}
-    if saved and env != saved["env"]:
+    agent = request.agent or trust.saved_agent(saved)
+    env = trust.saved_env(saved) if request.env is None else as_source(request.env)
+    own_to_it = tagged(registry.declared_by(agent), NOT_INHERITED)
+    inherited = {name: value for name, value in saved["constants"].items() if name not in own_to_it}
+    is_same_id = isinstance(env, str) and _is_same_id(env, saved["env"])
+    if not is_same_id:
         inherited.pop("STICKY_ACTIONS")  # another id has its own meaning
-        inherited.pop("ENV_KWARGS", None)
-    agent = request.agent or saved.get("agent", "nec")
-    return _checked_plan(agent, env, request.seed or 0, request.envs, request.overrides, inherited, checkpoint)
+        keywords = inherited.pop("ENV_KWARGS", {})
+        if not isinstance(env, (str, Original)) and keywords_taken(env, keywords) == set(keywords):
+            inherited["ENV_KWARGS"] = keywords
+    if is_same_id or not isinstance(env, str):
+        inherited.update(registry.needs_type(agent).continued(inherited, checkpoint.content["step"]))
+    return _checked_plan(agent, env, seed, request.envs, overrides, inherited, checkpoint)
 
 
 def resumed_plan(request: Request, folder: Path, cleanup: contextlib.ExitStack) -> Plan:
     """For --resume. With no checkpoint yet, the run was killed as it started, and starts again."""
-    saved, checkpoint = read_description(folder), None
+    checkpoint = None
     has_logs = any(path.stat().st_size for path in folder.glob("*.json") if path.stem in ("train", "metrics"))
     if has_logs or checkpoint_files(folder / "checkpoints"):
         checkpoint = open_latest(folder / "checkpoints")
         cleanup.callback(checkpoint.close)
-        saved = checkpoint.content["run"]
-    path = folder / "constants.json"
-    written = read_constants(path) if path.exists() or not checkpoint else {}
-    original = {**SHARED, **saved.get("constants", written)}
+    saved = checkpoint.content["run"] if checkpoint else record_of(folder)
     for name in ("agent", "env", "seed", "envs"):
         given = getattr(request, name)
-        if isinstance(given, (str, int)) and given != saved[name]:
+        is_same = given == saved[name] or (name == "env" and _is_same_id(str(given), saved[name]))
+        if isinstance(given, (str, int)) and not is_same:
             raise UserError(f"{folder} runs with --{name} {saved[name]}, which --resume cannot change. Leave it out.")
-    env = _saved_env(saved) if request.env is None else request.env
-    inherited = {**original, **written}
-    plan = _checked_plan(saved["agent"], env, saved["seed"], saved["envs"], request.overrides, inherited, checkpoint)
-    for name, value in original.items():
-        if name not in ADJUSTABLE and plan.constants[name] != value:
-            raise UserError(
-                f"{folder} has trained with {name} = {value!r}, and --resume cannot make it {plan.constants[name]!r}. "
-                "Put it back, or start a new run from this one with --load."
-            )
+    agent = request.agent or trust.saved_agent(saved)
+    env = trust.saved_env(saved) if request.env is None else as_source(request.env)
+    path = folder / "constants.json"
+    inherited = {**saved["constants"], **(read_constants(path) if path.exists() else {})}
+    plan = _checked_plan(agent, env, saved["seed"], saved["envs"], request.overrides, inherited, checkpoint)
+    declared = plan.declared
+    fixed = [name for name in declared if name not in tagged(declared, ADJUSTABLE, INCIDENTAL)]
+    change = first_change(saved["constants"], plan.constants, declared, fixed) or other_task(saved, plan)
+    if change:
+        raise UserError(
+            f"{folder} has trained with {change}, and --resume cannot change that. "
+            "Put it back, or start a new run from this one with --load."
+        )
     return plan
 
 
-def _saved_env(saved: State) -> str:
-    if not saved["env_is_id"]:
-        raise UserError(f"this run trained on a {saved['env']} object, not on an id. Give its environment again.")
-    return saved["env"]
+def other_task(saved: State, plan: Plan) -> str:
+    """How a saved run's task differs from a plan's, or "" if it does not, as far as both have recorded."""
+    before, now = saved.get("task"), plan.task
+    if not before:
+        is_other = saved["env_is_id"] and not (plan.atari_protocol or _is_same_id(saved["env"], plan.env_name))
+        return f"the environment {saved['env']}, not {plan.env_name}" if is_other else ""
+    if before["name"] != now["name"]:
+        return f"the environment {before['name']}, not {now['name']}"
+    for name, text in before["settings"].items():
+        if now["settings"].get(name, text) != text:
+            return f"an environment that has {name} = {text}, not {now['settings'][name]}"
+    return ""
+
+
+def _is_same_id(one: str, other: str) -> bool:
+    return one.rpartition(":")[2] == other.rpartition(":")[2]
 
 
 def _checked_plan(
@@ -145,23 +204,44 @@ def _checked_plan(
     inherited: State,
     checkpoint: Checkpoint | None,
 ) -> Plan:
-    early = resolve_constants(agent, Kind(images=False), overrides, inherited)
-    with contextlib.closing(make_env(env, keywords=early.ENV_KWARGS)) as sample:
-        kind = Kind(early.PIXELS or is_image(sample.observation_space), actions_of(sample.action_space).continuous)
-        if checkpoint and Spec.from_json(checkpoint.content["run"]["spec"]).is_image != kind.images:
-            raise _mismatch(checkpoint, "images" if kind.images else "vectors")
-        constants = resolve_constants(agent, kind, overrides, inherited)
-        protocol = _atari_protocol(env, sample, constants)
-        threshold = getattr(getattr(sample, "spec", None), "reward_threshold", None)
-    with contextlib.closing(EnvWrapper.for_run(env, constants)) as wrapped:
+    early = registry.constants_for(agent, Kind(images=False), overrides, inherited)
+    if "ENV_KWARGS" not in overrides.values:
+        trust.check_keywords(inherited.get("ENV_KWARGS", {}))
+    found = survey(lambda: make_env(env, keywords=early.ENV_KWARGS), is_known(env))
+    sample, saved = found.env, checkpoint.content["run"] if checkpoint else {}
+    kind = Kind(early.PIXELS or is_image(sample.observation_space), actions_of(sample.action_space).continuous)
+    if not (checkpoint or early.PIXELS):
+        check_not_stacked(sample.observation_space)
+    if checkpoint and Spec.from_json(saved["spec"]).is_image != kind.images:
+        raise _mismatch(checkpoint, "images" if kind.images else "vectors")
+    constants = registry.constants_for(agent, kind, overrides, inherited)
+    protocol = _atari_protocol(env, sample, constants)
+    threshold = getattr(getattr(sample, "spec", None), "reward_threshold", None)
+    reading = {} if constants.PIXELS else _reading(found, checkpoint) if checkpoint else found.reading
+    with contextlib.closing(EnvWrapper.for_run(env, constants, reading=reading)) as wrapped:
         spec = wrapped.spec
     envs = envs or max(constants.COL_WORKERS, constants.ENV_PROCESSES, 1)
-    plan = Plan(agent, env, seed, envs, constants, spec, protocol, threshold and float(threshold), checkpoint)
+    threshold = threshold and float(threshold)
+    plan = Plan(env, seed, envs, constants, spec, found.identity, reading, protocol, threshold, checkpoint)
     plan.needs.check()
-    _check_loop(constants, envs)
+    _check_loop(plan)
     if checkpoint:
         _check_fit(plan, checkpoint)
     return plan
+
+
+def _reading(found: Survey, checkpoint: Checkpoint) -> State:
+    """A loaded agent gets its features in the order, and on the scale, in which it has learned them."""
+    before, reading = checkpoint.content["run"].get("reading", {}), dict(found.reading)
+    members, levels = before.get("members", []), before.get("levels")
+    if min(len(members), len(reading["members"])) > 1:
+        if sorted(members) != sorted(reading["members"]):
+            listed = (", ".join(f"{name} of {size}" for name, size in each) for each in (members, reading["members"]))
+            raise _mismatch(checkpoint, "its observations had the members {}, and these have {}".format(*listed))
+        reading["members"] = members
+    if "levels" in reading and before.get("bounds", reading["bounds"]) == reading["bounds"]:
+        reading["levels"] = levels
+    return reading
 
 
 def _atari_protocol(env: Any, sample: Any, constants: Constants) -> State | None:
@@ -177,16 +257,20 @@ def _atari_protocol(env: Any, sample: Any, constants: Constants) -> State | None
     return {**sample.protocol, "sticky_actions": constants.STICKY_ACTIONS}
 
 
-def _check_loop(constants: Constants, envs: int) -> None:
+def _check_loop(plan: Plan) -> None:
+    constants = plan.constants
     for name in {*constants.INFO_KEYWORDS} & {"reward", "step", "episode", "length"}:
         raise UserError(f"INFO_KEYWORDS has {name!r}, which train.json already uses. Give that field another name.")
     if constants.COL_WORKERS and constants.ENV_PROCESSES:
         raise UserError("--col-workers and ENV_PROCESSES both spread the environments. Choose one.")
     workers = constants.COL_WORKERS or constants.ENV_PROCESSES
-    if workers > envs:
-        raise UserError(f"{workers} workers cannot share {envs} environments. Use --envs {workers} or more.")
-    if constants.get("GRAD_WORKERS", 0) > constants.BATCH_SIZE:
-        raise UserError(f"{constants.GRAD_WORKERS} gradient workers cannot share a batch. Raise BATCH_SIZE.")
+    if workers > plan.envs:
+        raise UserError(f"{workers} workers cannot share {plan.envs} environments. Use --envs {workers} or more.")
+    if constants.COL_COMMUNICATION != "lockstep" and not plan.needs.has_copies:
+        raise UserError(
+            f"{constants.COL_COMMUNICATION} collectors would each need a copy of {plan.agent}, which it never makes. "
+            "Leave COL_COMMUNICATION at 'lockstep', where it acts for all environments."
+        )
 
 
 def _mismatch(checkpoint: Checkpoint, found: str) -> UserError:
@@ -198,13 +282,10 @@ def _mismatch(checkpoint: Checkpoint, found: str) -> UserError:
 
 
 def _check_fit(plan: Plan, checkpoint: Checkpoint) -> None:
-    saved = checkpoint.content["run"]
-    for name in STRUCTURAL:
-        if plan.constants.get(name) != saved["constants"].get(name):
-            raise UserError(
-                f"{checkpoint.path} was trained with {name} = {saved['constants'][name]!r}, "
-                f"so it cannot be loaded with {plan.constants[name]!r}. Leave {name} as it was."
-            )
+    saved, declared = checkpoint.content["run"], plan.declared
+    change = first_change(saved["constants"], plan.constants, declared, tagged(declared, STRUCTURAL))
+    if change:
+        raise UserError(f"{checkpoint.path} was trained with {change}. That shapes its weights, so leave it as it was.")
     if plan.spec != replace(Spec.from_json(saved["spec"]), components=plan.spec.components):
         raise _mismatch(checkpoint, plan.spec.describe())
     plan.needs.check_saved(saved, checkpoint.content["agent"])

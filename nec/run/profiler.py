@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copy
+import types
 from pathlib import Path
+from typing import Any
 
 from nec.config.needs import Needs
 from nec.core.files import replacing
@@ -18,8 +20,9 @@ MOST_TRACED_STEPS = 256  # a timeline grows by up to a megabyte a step
 class Profiler:
     """Called after every step. Tracing slows the graph, so stages are timed on the other steps."""
 
-    def __init__(self, session: Session, path: Path, needs: Needs, trainer: Trainer) -> None:
-        self._session, self._path = session, path
+    def __init__(self, session: Session | None, path: Path, needs: Needs, trainer: Trainer) -> None:
+        self._session: Any = session or types.SimpleNamespace()  # an agent without a graph has stages too
+        self._path = path
         learning, interval = needs.learning_steps(trainer.env_count)
         self._length = max(min(TRACED_UPDATES * interval, MOST_TRACED_STEPS), 2 * trainer.env_count)
         # In a run that is too short to start learning, just before its end.

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nec.config import Overrides
-from nec.config.presets import check_names
-from nec.config.values import checked_value, number, whole
+from nec.config.values import TEXT, checked_value, number, whole
 from nec.core.errors import UserError
+from nec.registry import agent_name
 
 SHORTHANDS = {"steps": "FINAL_STEP", "col_workers": "COL_WORKERS", "grad_workers": "GRAD_WORKERS"}
 _RULES = {
+    "label": TEXT,
     "seed": whole(0, 2**63 - 1),
     "envs": whole(1, 1024),
     "gpu": whole(-1, 63),
@@ -25,7 +26,8 @@ class Request:
     """One field per flag. None leaves the choice to the loaded run, or else to the default."""
 
     env: Any = None  # an id or, from Python, an environment or a function that makes one
-    agent: str | None = None
+    agent: Any = None  # a name or, from Python, a class, which becomes its name
+    label: str | None = None
     outdir: str | os.PathLike | None = None
     logdir: str | os.PathLike | None = None
     seed: int | None = None
@@ -43,6 +45,7 @@ class Request:
     profile: bool = False
     segments: str | os.PathLike | None = None
     cluster: str | None = None
+    command: str | None = None  # as it was typed, for run.json
 
     def __post_init__(self) -> None:
         for name, rule in _RULES.items():
@@ -51,7 +54,8 @@ class Request:
         for name in ("env", "outdir", "logdir", "load", "resume", "segments", "cluster"):
             if getattr(self, name) == "":
                 raise UserError(f"--{name} is empty. Give it a value, or leave it out.")
-        check_names(self.agent or "nec", self.overrides.preset)
+        if self.agent is not None:
+            self.agent = agent_name(self.agent)
         for broken, message in (
             (self.demo and not self.load, "--demo needs an agent to play with. Add --load RUN."),
             (self.explain and not self.demo, "--explain is for demos. Add --demo --load RUN."),

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from nec.config import Constants
-from nec.config.defaults.recurrent_sac import SEGMENT_LEN
 from nec.core.errors import UserError
 from nec.core.experience import Arrays, Decision, Spec, Transition
 from nec.core.files import check_writable
 from nec.env.wrapper import EnvWrapper, Outcome
+from nec.registry import declared_by
 from nec.replay.segment_file import write_segments
 from nec.replay.segments import SegmentCutter
 from nec.trainer.watcher import Watcher
@@ -23,7 +23,8 @@ class SegmentKeeper(Watcher):
         if path.exists():
             raise UserError(f"{path} already exists. Delete it, or choose another --segments.")
         self._path, self._spec = path, spec
-        self._cutter = SegmentCutter(spec, constants.get("SEGMENT_LEN", SEGMENT_LEN))
+        length = constants.get("SEGMENT_LEN", declared_by("recurrent-sac")["SEGMENT_LEN"].default)
+        self._cutter = SegmentCutter(spec, length)
         self._segments: list[Arrays] = []
 
     def see(self, env: EnvWrapper, decision: Decision | None) -> None:

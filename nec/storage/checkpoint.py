@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import struct
@@ -60,6 +61,15 @@ def _bytes_of(array: np.ndarray) -> np.ndarray:
     return array.reshape(-1).view(np.uint8)
 
 
+def read_run_entry(path: Path) -> State | None:
+    """How a checkpoint describes its run, without reading its arrays. None if that part is damaged."""
+    with contextlib.suppress(OSError, ValueError, LookupError, struct.error), path.open("rb") as file:
+        magic, version, length = _HEADER.unpack(file.read(_HEADER.size))
+        if (magic, version) == (MAGIC, FORMAT_VERSION) and length < path.stat().st_size:
+            return json.loads(file.read(length))["run"]
+    return None
+
+
 class Checkpoint:
     """A verified file. It stays open, so that a live run may prune it while its `Blocks` are being read."""
 
@@ -88,6 +98,7 @@ class Checkpoint:
             count = self._file.readinto(buffer[:left]) or left
             checksum.update(buffer[:count])
             left -= count
+        self.checksum = checksum.hexdigest()
         if self._file.read(_CHECKSUM_BYTES) != checksum.digest():
             raise ValueError("its checksum does not match")
         if version != FORMAT_VERSION:

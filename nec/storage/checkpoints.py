@@ -6,9 +6,11 @@ import re
 import sys
 from pathlib import Path
 
+from nec.config.files import read_constants
 from nec.core.errors import RunError, UserError
 from nec.core.state import State
-from nec.storage.checkpoint import Checkpoint, DamagedCheckpoint, write_checkpoint
+from nec.storage.checkpoint import Checkpoint, DamagedCheckpoint, read_run_entry, write_checkpoint
+from nec.storage.run_folder import read_description
 
 BEST = "best.ckpt"
 _NAME = re.compile(r"step-\d{10,}\.ckpt")
@@ -78,3 +80,13 @@ def _reward_in(path: Path) -> float | None:
         return None
     checkpoint.close()
     return checkpoint.content["reward"]
+
+
+def record_of(folder: Path) -> State:
+    """run.json with "constants", as the run really was: the files for people may have been edited since."""
+    description = read_description(folder)
+    paths = [*checkpoint_files(folder / "checkpoints"), folder / "checkpoints" / BEST]
+    record = {**description, **next(filter(None, map(read_run_entry, paths)), {})}
+    if "constants" not in record:
+        record["constants"] = read_constants(folder / "constants.json")
+    return record

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import json
 import os
 import re
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 
 import filelock
 
 from nec.core.errors import UserError, unknown
-from nec.core.files import check_writable
+from nec.core.files import UNSUPPORTED, check_writable
 
 RESULTS, LOGS = Path("results"), Path("logs")
 RUN_FORMAT = 1
 _LOCK = ".lock"
+_WRITTEN_INTO = ("train.json", "evaluation.json", "metrics.json", "checkpoints", "open_loop")
 _RUN_FILES = re.compile(r"(constants|train|evaluation|metrics|timeline)\.json|checkpoints|open_loop|\d+_\d+\.mp4")
 
 
@@ -83,12 +85,35 @@ def new_timestamp_folder() -> Path:
     raise AssertionError
 
 
-def lock(folder: Path, wait: float = 0) -> filelock.BaseFileLock:
+def check_contained(folder: Path) -> None:
+    """Refuse links through which a run would write elsewhere. Its other files are replaced, never written into."""
+    for path in (folder / name for name in _WRITTEN_INTO):
+        check_no_link(path, "Put a copy of its content in its place, or start a new run with --load.")
+
+
+def check_no_link(path: Path, advice: str) -> None:
+    if path.is_symlink() or (path.exists() and not (path.is_file() or path.is_dir())):
+        raise UserError(f"{path} is a link or a special file, and a run writes only in its own folder. {advice}")
+
+
+@contextlib.contextmanager
+def locked(folder: Path, wait: float = 0) -> Iterator[None]:
     """The right to write a run. The system releases it if the process dies."""
     folder.mkdir(parents=True, exist_ok=True)
-    held = filelock.FileLock(folder / _LOCK)
+    path = folder / _LOCK
+    if path.is_symlink() or (path.exists() and (path.stat().st_size or not path.is_file())):
+        path.unlink()  # no lock of ours, and locking would empty it
+    held = filelock.FileLock(path)
     try:
         held.acquire(timeout=wait)
     except filelock.Timeout:
         raise UserError(f"another process is writing {folder}. Stop it first, or wait for it.") from None
-    return held
+    except NotImplementedError:
+        pass  # this file system has no locks
+    except OSError as error:
+        if error.errno not in UNSUPPORTED:
+            raise
+    try:
+        yield
+    finally:
+        held.release()

@@ -14,9 +14,10 @@ import time
 from pathlib import Path
 from typing import IO, Any
 
-from nec.config.presets import SHARED
+from nec.config.loop import LOOP
 from nec.core.files import replacing, write_json
 from nec.core.stopping import Stop
+from nec.log import event_files
 from nec.parallel import cluster
 from nec.parallel.worker import Lost
 from nec.run.plan import open_source
@@ -28,7 +29,7 @@ from nec.study.worker import output_path, train_or_resume
 BLOCK_BYTES = 32_000_000
 POLL_SECONDS = 0.5
 FETCH_SECONDS = 60  # between copies of a run under way
-TIMEOUT = SHARED["WORKER_TIMEOUT"]
+TIMEOUT = LOOP["WORKER_TIMEOUT"].default
 
 
 class _Node:
@@ -79,7 +80,10 @@ class _Node:
 
 def _files(place: Path) -> list[Path]:
     found = [path for path in place.rglob("*") if path.is_file()] if place.is_dir() else [place] * place.is_file()
-    return sorted((path for path in found if not path.name.startswith(".")), key=lambda path: path.suffix != ".ckpt")
+    return sorted(
+        (path for path in found if not (path.name.startswith(".") or path.is_symlink())),
+        key=lambda path: path.suffix != ".ckpt",
+    )
 
 
 class ClusterWorker:
@@ -99,7 +103,7 @@ class ClusterWorker:
         try:
             with contextlib.ExitStack() as cleanup:
                 cleanup.callback(cluster.kill, self._node)
-                cleanup.callback(run_folder.lock(Path(str(request.outdir))).release)
+                cleanup.enter_context(run_folder.locked(Path(str(request.outdir))))
                 return self._train(request, cleanup)
         except Lost as error:
             return f"its worker {error}"
@@ -113,7 +117,7 @@ class ClusterWorker:
                 return None
         places = [str(request.outdir), str(request.logdir), str(output_path(request))]
         if request.load:
-            request = dataclasses.replace(request, load=str(open_source(request.load, cleanup).path.absolute()))
+            request = dataclasses.replace(request, load=str(open_source(request.load, cleanup).path.resolve()))
         for place in filter(None, [*places, request.load]):
             for path in _files(Path(place)):
                 self._upload(path)
@@ -145,7 +149,7 @@ class ClusterWorker:
                 with replacing(path) as file:
                     for start in range(0, size, BLOCK_BYTES):
                         file.write(self._call("read", name, min(BLOCK_BYTES, size - start)))
-        for path in [*checkpoint_files(folder / "checkpoints"), *Path(places[1]).glob("events.out.tfevents.*")]:
+        for path in [*checkpoint_files(folder / "checkpoints"), *event_files(Path(places[1]), "*")]:
             if str(path) not in listing:
                 path.unlink()  # the run itself has pruned it, or cut it back
         if request.load and run_folder.is_run(folder):

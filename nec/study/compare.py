@@ -9,13 +9,13 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from nec.core.errors import UserError
+from nec.core.errors import UserError, printable
 from nec.core.files import check_writable
 from nec.study.groups import Group, group_runs
 from nec.study.plots import AXES, plot_curves
 from nec.study.runs import find_runs, read_run
 from nec.study.statistics import human_normalized
-from nec.study.tables import as_text, printable, write_csv
+from nec.study.tables import as_text, write_csv
 
 
 def compare(folders: Sequence[str], out: Path | None, target: float | None = None) -> None:
@@ -26,7 +26,9 @@ def compare(folders: Sequence[str], out: Path | None, target: float | None = Non
         raise UserError(printable(" ".join(["there is nothing to compare yet:", *notes[:3]])))
     summary = [summarize(group, target) for group in groups]
     print(as_text(summary))
-    print("iqm: interquartile mean over seeds at the last step that all have reached; low, high: its 95% interval.")
+    print("iqm: interquartile mean over seeds at the last step that all have reached; worst, best: single seeds there.")
+    if any(not np.isnan(row["low"]) for row in summary):
+        print("low, high: its 95% interval, where the seeds can support one.")
     for line in [*_medians_over_games(groups, summary), *(f"Note: {note}" for note in notes)]:
         print(printable(line))
     if out:
@@ -51,6 +53,8 @@ def summarize(group: Group, target: float | None) -> dict[str, Any]:
         "iqm": score,
         "low": float(group.low[-1]),
         "high": float(group.high[-1]),
+        "worst": float(group.scores[:, -1].min()),
+        "best": float(group.scores[:, -1].max()),
         "human_normalized": human_normalized(group.task, score) if group.runs[0].is_atari else None,
         "seconds": float(group.seconds[-1]),
         "target": target,
@@ -66,6 +70,7 @@ def _every_score(groups: Sequence[Group]) -> list[dict[str, Any]]:
             "group": group.label,
             "run": run.name,
             "seed": run.seed,
+            "code": run.code,
             "step": step,
             "seconds": seconds,
             "score": score,
@@ -82,7 +87,8 @@ def _medians_over_games(groups: Sequence[Group], summary: Sequence[dict[str, Any
     for group, row in zip(groups, summary):
         run = group.runs[0]
         if row["human_normalized"] is not None:
-            pools[json.dumps([run.agent, run.settings, run.protocol, row["step"]], sort_keys=True)].append(row)
+            alike = [run.label, run.agent, run.settings, run.protocol, run.facts, row["step"]]
+            pools[json.dumps(alike, sort_keys=True)].append(row)
     return [
         f"{rows[0]['group']}: median human-normalized score {np.median([row['human_normalized'] for row in rows]):.3f} "
         f"over {', '.join(row['task'] for row in rows)}"

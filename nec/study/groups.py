@@ -6,7 +6,7 @@ import functools
 import json
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any, Sequence
+from typing import Any, Mapping, Sequence
 
 import numpy as np
 
@@ -22,6 +22,7 @@ class Group:
     runs: list[Run]
     steps: np.ndarray
     seconds: np.ndarray  # the median over seeds
+    scores: np.ndarray  # [seeds, steps]
     mean: np.ndarray
     low: np.ndarray
     high: np.ndarray
@@ -39,45 +40,81 @@ class Group:
 def group_runs(runs: Sequence[Run]) -> tuple[list[Group], list[str]]:
     """The groups, and notes on what was left out or kept apart."""
     notes = [f"{run.name} has no score yet, and is left out." for run in runs if not len(run.steps)]
-    pools: dict[str, dict[int, Run]] = defaultdict(dict)
-    for run in sorted((run for run in runs if len(run.steps)), key=lambda run: -run.steps[-1]):
-        key = json.dumps([run.task, run.agent, run.settings, run.protocol], sort_keys=True)
-        twin = pools[key].setdefault(run.seed, run)
-        if twin is not run:
-            notes.append(f"{run.name} repeats the settings and seed of {twin.name}, and is counted once.")
-    members = [[pool[seed] for seed in sorted(pool)] for _, pool in sorted(pools.items())]
-    firsts = [pool[0] for pool in members]
+    alike = defaultdict(list)
+    for run in (run for run in runs if len(run.steps)):
+        alike[json.dumps([run.task, run.label or "", run.agent, run.settings, run.protocol], sort_keys=True)].append(
+            run
+        )
+    pools = [_one_per_seed(pool, notes) for key in sorted(alike) for pool in _without_conflicts(alike[key])]
+    firsts = [max(pool, key=lambda run: len(run.facts)) for pool in pools]
     for task in sorted({run.task for run in firsts}):
-        differing = _differing([run.protocol for run in firsts if run.task == task])
+        on_task = [run for run in firsts if run.task == task]
+        differing = _differing([run.protocol for run in on_task]) + _conflicts([run.facts for run in on_task])
         if differing:
-            notes.append(f"the protocols of {task} differ in {', '.join(differing)}: those runs are not pooled.")
+            notes.append(f"the runs on {task} differ in {', '.join(differing)}: those are not pooled.")
     groups = []
-    for pool in members:
-        label, steps = _label(pool[0], firsts), functools.reduce(np.intersect1d, [run.steps for run in pool])
+    for first, pool in zip(firsts, pools):
+        label, steps = _label(first, firsts), functools.reduce(np.intersect1d, [run.steps for run in pool])
+        codes = sorted({run.code or "not recorded" for run in pool})
+        if len(codes) > 1:
+            notes.append(f"{label} on {first.task} pools runs of different code: {', '.join(codes)}.")
         if len(steps):
             groups.append(_pooled(label, pool, steps))
         else:
-            notes.append(f"the seeds of {label} on {pool[0].task} share no evaluation step, and are left out.")
+            notes.append(f"the seeds of {label} on {first.task} share no evaluation step, and are left out.")
     return groups, notes
 
 
-def _differing(settings: Sequence[dict[str, Any]]) -> list[str]:
+def _without_conflicts(runs: Sequence[Run]) -> list[list[Run]]:
+    """A fact that a run has not recorded does not set it apart, unless it could belong to several pools."""
+    by_facts = defaultdict(list)
+    for run in runs:
+        by_facts[json.dumps(run.facts, sort_keys=True)].append(run)
+    pools: list[tuple[dict[str, str], list[Run]]] = []
+    for _, same in sorted(by_facts.items(), key=lambda item: (-len(item[1][0].facts), item[0])):
+        fitting = [pool for pool in pools if not _conflicts([pool[0], same[0].facts])]
+        if len(fitting) == 1:
+            fitting[0][0].update(same[0].facts)
+            fitting[0][1].extend(same)
+        else:
+            pools.append((dict(same[0].facts), same))
+    return [pool for _, pool in pools]
+
+
+def _one_per_seed(runs: Sequence[Run], notes: list[str]) -> list[Run]:
+    """Of twins, the one that was made last, or else the one that got furthest."""
+    kept: dict[int, Run] = {}
+    for run in sorted(runs, key=lambda run: (run.created, run.steps[-1]), reverse=True):
+        twin = kept.setdefault(run.seed, run)
+        if twin is not run:
+            notes.append(f"{run.name} repeats the settings and seed of {twin.name}, and is left out.")
+    return [kept[seed] for seed in sorted(kept)]
+
+
+def _differing(settings: Sequence[Mapping[str, Any]]) -> list[str]:
     names = dict.fromkeys(name for each in settings for name in each)
     return [name for name in names if any(each.get(name) != settings[0].get(name) for each in settings)]
 
 
+def _conflicts(facts: Sequence[Mapping[str, str]]) -> list[str]:
+    names = dict.fromkeys(name for each in facts for name in each)
+    return [name for name in names if len({each[name] for each in facts if name in each}) > 1]
+
+
 def _label(run: Run, firsts: Sequence[Run]) -> str:
-    """The agent and its preset, then whatever else sets this group apart on its task."""
-    on_task = [other for other in firsts if other.task == run.task]
+    """Its label, or the agent and its preset. Then whatever else sets this group apart on its task."""
+    on_task = [other for other in firsts if (other.task, other.label) == (run.task, run.label)]
     alike = [other for other in on_task if (other.agent, other.preset) == (run.agent, run.preset)]
     words = [f"{name}={run.settings.get(name)}" for name in _differing([other.settings for other in alike])]
     words += [
         f"{name}={run.protocol[name]}" for name in _differing([o.protocol for o in on_task]) if name in run.protocol
     ]
-    return " ".join([run.agent, *filter(None, [run.preset]), *words])
+    words += [f"{name}={run.facts.get(name, 'unknown')}" for name in _conflicts([other.facts for other in on_task])]
+    agent = [] if run.label and len(alike) == len(on_task) else [run.agent, run.preset]
+    return " ".join(filter(None, [run.label, *agent, *words]))
 
 
 def _pooled(label: str, runs: list[Run], steps: np.ndarray) -> Group:
     scores = np.array([run.scores[np.searchsorted(run.steps, steps)] for run in runs])
     seconds = np.median([run.seconds[np.searchsorted(run.steps, steps)] for run in runs], axis=0)
-    return Group(label, runs, steps, seconds, interquartile_mean(scores), *interval(scores))
+    return Group(label, runs, steps, seconds, scores, interquartile_mean(scores), *interval(scores))

@@ -11,12 +11,14 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from nec.core.errors import printable
+from nec.core.files import replacing
 from nec.study.groups import Group
-from nec.study.tables import printable
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 LINE_STYLES = ("-", "--", ":", "-.")
+MOST_DRAWN_SEEDS = 7
 PANEL_INCHES = (5.0, 3.4)
 LEGEND_LINE_INCHES = 0.21
 AXES = {"steps": "agent steps", "time": "seconds of training"}
@@ -49,18 +51,22 @@ def plot_curves(groups: Sequence[Group], axis: str, paths: Sequence[Path]) -> No
             x = group.steps if axis == "steps" else group.seconds
             dashes = LINE_STYLES[style % len(LINE_STYLES)]
             (lines[group.label],) = panel.plot(x, group.mean, dashes, color=COLOURS[colour], marker="o", markersize=3)
-            if len(x) > 1:
+            if len(group.runs) > MOST_DRAWN_SEEDS:
                 panel.fill_between(x, group.low, group.high, color=COLOURS[colour], alpha=0.15, linewidth=0)
-            else:
-                panel.vlines(x, group.low, group.high, COLOURS[colour], alpha=0.4)
+                panel.vlines(x[-1], group.low[-1], group.high[-1], COLOURS[colour], alpha=0.4)
+            elif len(group.runs) > 1:
+                panel.plot(x, group.scores.T, ".-", color=COLOURS[colour], alpha=0.25, linewidth=0.6, markersize=2)
         panel.set_title(_literal(task), y=1.0)
         panel.set(xlabel=AXES[axis], ylabel="score", xlim=(0, None))
         panel.xaxis.set_major_formatter(EngFormatter(sep=""))
         panel.locator_params(nbins=5)
         panel.grid(alpha=0.25)
-    title = "interquartile mean over seeds, with its 95% bootstrap interval"
+    counts = [len(group.runs) for group in groups]
+    title = "interquartile mean over seeds" + "; thin lines: each seed" * any(1 < n <= MOST_DRAWN_SEEDS for n in counts)
+    title += "; bands: 95% interval" * (max(counts) > MOST_DRAWN_SEEDS)
     handles = [lines[label] for label in labels]
     figure.legend(handles, entries, loc="lower center", ncol=legend_columns, frameon=False, title=title)
     with matplotlib.rc_context({"svg.fonttype": "none"}):
         for path in paths:
-            figure.savefig(path, dpi=110)
+            with replacing(path) as file:
+                figure.savefig(file, format=path.suffix[1:], dpi=110)

@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
-import json
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Sequence
 
 import numpy as np
 
-from nec.config.files import read_constants
-from nec.config.presets import SHARED
-from nec.config.rules import INCIDENTAL
+from nec import registry
+from nec.config.constant import INCIDENTAL, PROTOCOL, tagged
+from nec.config.loop import LOOP
+from nec.config.resolve import with_earlier_values
 from nec.core.errors import UserError
-from nec.storage.run_folder import RESULTS, is_run, read_description, run_name, under
+from nec.core.state import State
+from nec.log import read_lines
+from nec.storage.checkpoints import record_of
+from nec.storage.run_folder import RESULTS, is_run, run_name, under
 
 TRAINING_POINTS = 20
 RECENT_GAMES = 10
-_SCORING = ("EVAL_EPSILON", "EVAL_MAX_STEPS", "EVAL_IDLE_STEPS")
-_TASK = ("ENV_KWARGS", "ACTION_REPEAT", "TIME_LIMIT", "PIXELS")
+# What runs without a recorded task are named after, when that says nothing about it
+_ANONYMOUS = re.compile(
+    r"<lambda>|partial|TimeLimit|OrderEnforcing|PassiveEnvChecker|.*(Observation|Reward|Action|Wrapper)"
+)
 
 
 @dataclass
@@ -35,25 +41,14 @@ class Run:
     steps: np.ndarray
     scores: np.ndarray
     seconds: np.ndarray
+    label: str | None = None
+    created: str = ""
+    code: str | None = None
+    facts: dict[str, str] = field(default_factory=dict)  # of its task, inputs and code, as far as they are recorded
 
     @property
     def is_atari(self) -> bool:
         return "frames_per_step" in self.protocol
-
-
-def read_lines(path: Path) -> list[dict[str, Any]]:
-    """A last line with no end is still being written, and is passed over."""
-    if not path.is_file():
-        return []
-    *lines, unfinished = path.read_bytes().split(b"\n")
-    rows = []
-    for number, line in enumerate([*lines, unfinished], 1):
-        try:
-            rows += [json.loads(line)] if line.strip() else []
-        except ValueError as error:
-            if number <= len(lines):
-                raise UserError(f"line {number} of {path} is not JSON. Repair it, or leave this run out.") from error
-    return rows
 
 
 def find_runs(names: Sequence[str]) -> list[Path]:
@@ -72,40 +67,64 @@ def find_runs(names: Sequence[str]) -> list[Path]:
     return list(found.values())
 
 
+def code_name(revision: State | None) -> str:
+    """Short, and the same for commits that change no source."""
+    return (
+        revision["source"][:7] + (revision["own_code"] and f"-{revision['own_code'][-7:]}") if revision else "unknown"
+    )
+
+
 def read_run(folder: Path) -> Run:
-    description, constants = read_description(folder), {**SHARED, **read_constants(folder / "constants.json")}
     try:
-        return _run(folder, description, constants)
+        return _run(folder, record_of(folder))
     except (KeyError, TypeError, ValueError) as error:
         raise UserError(f"the files in {folder} are not those of a run: {error!r}. Leave it out.") from error
 
 
-def _run(folder: Path, description: dict[str, Any], constants: dict[str, Any]) -> Run:
+def _run(folder: Path, record: State) -> Run:
+    # A plug-in is never imported here, so its constants are plain data.
+    declared = registry.declared_by(record["agent"]) if record["agent"] in registry.AGENTS else LOOP
+    constants = with_earlier_values(record["constants"], declared)
     metrics = read_lines(folder / "metrics.json")
     timed_steps, times = ([0, *(line[name] for line in metrics)] for name in ("step", "time"))
-    protocol = {**(description["atari_protocol"] or {}), **{name: constants[name] for name in _TASK}}
-    if constants["EVAL_EPISODES"]:
+    of_protocol = [name for name in tagged(declared, PROTOCOL) if name in constants]
+    is_evaluated = bool(constants["EVAL_EPISODES"])
+    protocol = {
+        **(record["atari_protocol"] or {}),
+        **{name: constants[name] for name in of_protocol if is_evaluated or not name.startswith("EVAL_")},
+        "scores": "evaluation" if is_evaluated else "training",
+    }
+    if is_evaluated:
         lines = read_lines(folder / "evaluation.json")
         steps, scores = (np.array([line[name] for line in lines], float) for name in ("step", "reward"))
-        protocol.update({name: constants[name] for name in _SCORING}, scores="evaluation")
     else:
         steps, scores = training_curve(read_lines(folder / "train.json"), constants["FINAL_STEP"], timed_steps[-1])
-        protocol.update(scores="training")
-    settings = {name: value for name, value in constants.items() if name not in (*INCIDENTAL, *_SCORING, *_TASK)}
-    settings.pop("STICKY_ACTIONS", None)
+    apart = {*of_protocol, *tagged(declared, INCIDENTAL), "STICKY_ACTIONS"}
+    settings = {name: value for name, value in constants.items() if name not in apart}
+    name, label, revisions = str(run_name(folder)), record.get("label"), record.get("revisions", [None])
+    code = "+".join(dict.fromkeys(map(code_name, revisions))) if revisions[0] else None
+    facts = {**record.get("task", {}).get("settings", {}), **record.get("inputs", {})}
+    if not record.get("env_is_id", True):
+        facts["spaces"] = str([record["spec"][field] for field in ("frame_shape", "actions")])
+        if "task" not in record and not label and _ANONYMOUS.fullmatch(record["env"]):
+            facts["unidentified task of"] = name
     return Run(
-        name=str(run_name(folder)),
-        task=protocol.pop("game", description["env"]),
-        agent=description["agent"],
-        preset=description["preset"],
-        seed=description["seed"],
-        target=description["reward_threshold"],
-        settings={**settings, "envs": description["envs"], "load": description["load"]},
+        name=name,
+        task=protocol.pop("game", record["env"]),
+        agent=record["agent"],
+        preset=record["preset"],
+        seed=record["seed"],
+        target=record["reward_threshold"],
+        settings={**settings, "envs": record["envs"], "load": record["load"]},
         protocol=protocol,
         is_finished=bool(len(steps) and steps[-1] >= constants["FINAL_STEP"]),
         steps=steps.astype(np.int64),
         scores=scores,
         seconds=np.interp(steps, timed_steps, times),
+        label=label and str(label),
+        created=record.get("created", ""),
+        code=code,
+        facts={**facts, "code": code} if code and not label else facts,  # one label vouches for several revisions
     )
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 
-RESAMPLES = 2000
+LEAST_SEEDS = 5
 CONFIDENCE = 0.95
 
 
@@ -19,19 +19,18 @@ def interquartile_mean(scores: np.ndarray, axis: int = 0) -> np.ndarray:
 
 
 def interval(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The percentile bootstrap interval of the interquartile mean over axis 0. One seed gives NaN."""
-    if len(scores) < 2:
+    """The interval of the interquartile mean over axis 0, by Student's t on the winsorized scores (Yuen 1974).
+
+    NaN where the seeds cannot support one: too few of them, or a middle half that shows no spread at all.
+    """
+    count, trimmed = len(scores), len(scores) // 4
+    if count < LEAST_SEEDS:
         return np.full(scores.shape[1:], np.nan), np.full(scores.shape[1:], np.nan)
-    bounds = stats.bootstrap(
-        (np.sort(scores, axis=0),),  # so that the order of the folders does not matter
-        interquartile_mean,
-        n_resamples=RESAMPLES,
-        confidence_level=CONFIDENCE,
-        method="percentile",
-        axis=0,
-        random_state=np.random.RandomState(0),
-    ).confidence_interval
-    return bounds.low, bounds.high
+    ordered, kept = np.sort(scores, axis=0), count - 2 * trimmed
+    winsorized = ordered.clip(ordered[trimmed], ordered[-trimmed - 1])
+    error = np.sqrt(count * winsorized.var(axis=0) / (kept * (kept - 1)))
+    reach = np.where(np.ptp(winsorized, axis=0) > 0, stats.t.ppf((1 + CONFIDENCE) / 2, kept - 1) * error, np.nan)
+    return interquartile_mean(scores) - reach, interquartile_mean(scores) + reach
 
 
 @functools.lru_cache(maxsize=None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import functools
 import os
 import shlex
 import sys
@@ -12,18 +13,19 @@ from pathlib import Path
 from typing import Any, Callable, NamedTuple, Sequence
 
 from nec.config import Constants
-from nec.config.files import read_constants
-from nec.config.presets import SHARED
-from nec.config.rules import ADJUSTABLE
+from nec.config.constant import INCIDENTAL, tagged
+from nec.config.resolve import first_change
 from nec.core.errors import RunError, UserError
 from nec.core.files import check_writable
 from nec.core.ram import check_ram, machine_bytes
 from nec.core.stopping import Stop
-from nec.run.plan import Plan, new_plan, open_source
+from nec.log import read_lines
+from nec.run.plan import Plan, new_plan, open_source, other_task
 from nec.run.request import Request
 from nec.storage import run_folder
-from nec.storage.checkpoints import checkpoint_files, step_of
-from nec.study.runs import read_lines
+from nec.storage.checkpoint import Checkpoint, DamagedCheckpoint
+from nec.storage.checkpoints import checkpoint_files, record_of, step_of
+from nec.study.runs import code_name
 from nec.study.worker import Worker, output_path
 from nec.trainer.progress import Progress
 
@@ -44,9 +46,21 @@ class Job(NamedTuple):
         return min(_last_step(self.folder / "metrics.json"), self.constants.FINAL_STEP)
 
     def is_finished(self) -> bool:
-        saved = max(map(step_of, checkpoint_files(self.folder / "checkpoints")), default=0)
+        last = next(iter(checkpoint_files(self.folder / "checkpoints")), None)
+        saved = step_of(last) if last else 0
         evaluated = _last_step(self.folder / "evaluation.json") if self.constants.EVAL_EPISODES else saved
-        return min(saved, evaluated) >= self.constants.FINAL_STEP
+        if last is None or min(saved, evaluated) < self.constants.FINAL_STEP:
+            return False
+        return _is_sound(last, last.lstat().st_mtime_ns)
+
+
+@functools.lru_cache(maxsize=None)
+def _is_sound(checkpoint: Path, _modified: int) -> bool:
+    try:
+        Checkpoint(checkpoint).close()
+    except DamagedCheckpoint:
+        return False
+    return True
 
 
 def _last_step(log: Path) -> int:
@@ -74,7 +88,7 @@ def sweep(
             cpus = ray_cluster.connect(cluster, [{"num_cpus": 1, "num_gpus": 0}], cleanup)
             make_worker, at_once = ClusterWorker, min(at_once or cpus, cpus)
         cleanup.enter_context(stop.on_signals())
-        cleanup.callback(run_folder.lock(study).release)
+        cleanup.enter_context(run_folder.locked(study))
         waiting = [job for job in jobs if not job.is_finished()]
         fitting = len(waiting) if cluster else int(machine_bytes() // max((job.ram for job in waiting), default=1))
         at_once = min(at_once or cores(), max(fitting, 1), len(waiting))
@@ -110,22 +124,41 @@ def _plan_jobs(requests: Sequence[Request], on_cluster: bool) -> tuple[list[Job]
                 check_ram(needs, {})
             elif plan.constants.COL_WORKERS or plan.constants.get("GRAD_WORKERS"):
                 raise UserError("on a cluster, each of a sweep's runs is one worker. Leave out the worker flags.")
+            for path in (folder, output_path(request)):
+                run_folder.check_no_link(path, "Put a copy of its content in its place.")
             if run_folder.is_run(folder):
-                _check_unchanged(folder, plan)
+                _check_unchanged(folder, request, plan, source)
             jobs.append(Job(request, plan.constants, LIBRARY_BYTES + sum(needs.values())))
     return jobs, failures
 
 
-def _check_unchanged(folder: Path, plan: Plan) -> None:
-    """Or a finished run would pass for one with the new settings."""
-    saved = {
-        **SHARED,
-        **read_constants(folder / "constants.json"),
-        "--envs": run_folder.read_description(folder)["envs"],
+def _check_unchanged(folder: Path, request: Request, plan: Plan, source: Checkpoint | None) -> None:
+    """Or its result would pass for one with the new settings, files or code."""
+    run_folder.check_contained(folder)
+    saved, declared = record_of(folder), plan.declared
+    names = [name for name in declared if name != "FINAL_STEP" and name not in tagged(declared, INCIDENTAL)]
+    change = first_change(saved["constants"], plan.constants, declared, names) or other_task(saved, plan)
+    pairs = {
+        "--agent": (saved["agent"], plan.agent),
+        "--env": (saved["env"], plan.env),
+        "--envs": (saved["envs"], plan.envs),
+        "--label": (saved.get("label"), request.label or saved.get("label")),
+        "--record": (saved.get("record", False), request.record or saved.get("record", False)),
     }
-    for name, value in {**plan.constants, "--envs": plan.envs}.items():
-        if name not in ADJUSTABLE and saved.get(name, value) != value:
-            raise UserError(f"{folder} was run with {name} = {saved[name]!r}, not {value!r}. Choose another --outdir.")
+    if "--load" not in saved.get("inputs", {}):  # otherwise its content says more than its path
+        pairs["--load"] = saved["load"], source and str(source.path.absolute())
+    inputs = plan.inputs(source)
+    pairs.update(
+        {f"the content of {name}": (digest, inputs.get(name)) for name, digest in saved.get("inputs", {}).items()}
+    )
+    for revision in filter(None, saved.get("revisions", [])[-1:]):
+        pairs["the code"] = code_name(revision), code_name(plan.revision())
+    reached = max(map(step_of, checkpoint_files(folder / "checkpoints")), default=0)
+    if reached >= plan.constants.FINAL_STEP + plan.envs:
+        pairs["--steps"] = reached, plan.constants.FINAL_STEP
+    changes = [f"{name} {before}, not {now}" for name, (before, now) in pairs.items() if before != now]
+    if change or changes:
+        raise UserError(f"{folder} was run with {change or changes[0]}. Choose another --outdir, or a new --label.")
 
 
 class _Pool:
@@ -176,6 +209,8 @@ class _Pool:
                         return
                     self._running[job.folder.name] = job
                     problem = worker.train(job.request)
+                    if not (problem or job.request.max_time is not None or self._stop() or job.is_finished()):
+                        problem = "its logs end before its last checkpoint. Delete its folder to run it anew"
                     del self._running[job.folder.name]
                     if not self._stop():
                         self._ended.append((job, problem))

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import csv
+import io
 import math
 from pathlib import Path
 from typing import Any, Sequence
 
-
-def printable(text: str) -> str:
-    """Control characters are spelled out, so that a name cannot steer a terminal or break an SVG."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+from nec.core.errors import printable
+from nec.core.files import replacing
 
 
 def _is_missing(value: Any) -> bool:
@@ -44,7 +43,7 @@ def _spreadsheet_cell(value: Any) -> Any:
 
 
 def write_csv(path: Path, rows: Sequence[dict[str, Any]]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(rows[0])
-        writer.writerows([map(_spreadsheet_cell, row.values()) for row in rows])
+    text = io.StringIO()
+    csv.writer(text).writerows([rows[0], *(map(_spreadsheet_cell, row.values()) for row in rows)])
+    with replacing(path) as file:
+        file.write(text.getvalue().encode())

@@ -1,7 +1,6 @@
 """A process that trains a sweep's runs one after another, and so imports TensorFlow only once.
 
-It reads a request per line and answers with a line: null, or what went wrong. When its input ends, because the
-sweep has stopped or died, it saves its run and exits.
+It answers each request with None, or with what went wrong. When the sweep stops or dies, it saves its run and exits.
 """
 
 from __future__ import annotations
@@ -9,20 +8,18 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import gc
-import json
 import os
 import queue
 import signal
-import subprocess
 import sys
 import threading
 import traceback
+from multiprocessing.connection import Connection
 from pathlib import Path
 
-import nec
-from nec.config import Overrides
 from nec.core.errors import RunError, UserError
 from nec.core.stopping import Stop
+from nec.parallel.child import Child
 from nec.run.request import Request
 from nec.storage import run_folder
 
@@ -33,37 +30,25 @@ class Worker:
     """The sweep's end of the process."""
 
     def __init__(self) -> None:
-        paths = [str(Path(nec.__file__).parent.parent), *filter(None, [os.environ.get("PYTHONPATH")])]
-        self._process = subprocess.Popen(
-            [sys.executable, "-m", __name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(paths)},
-        )
+        self._child = Child(serve)
 
     @property
     def is_alive(self) -> bool:
-        return self._process.poll() is None
+        return self._child.process.poll() is None
 
     def train(self, request: Request) -> str | None:
         """What went wrong, if anything."""
-        assert self._process.stdin and self._process.stdout
-        with contextlib.suppress(OSError, ValueError):  # it has died, or has been told to stop
-            self._process.stdin.write(json.dumps(dataclasses.asdict(request)).encode() + b"\n")
-            self._process.stdin.flush()
-        answer = self._process.stdout.readline()
-        return json.loads(answer) if answer else f"its process died with status {self._process.wait()}"
+        self._child.send(request)
+        try:
+            return self._child.pipe.recv()
+        except (EOFError, OSError):
+            return f"its process died with status {self._child.process.wait()}"
 
     def stop(self) -> None:
-        assert self._process.stdin
-        with contextlib.suppress(OSError):
-            self._process.stdin.close()
+        self._child.send(None)
 
     def close(self) -> None:
-        self.stop()
-        self._process.wait()
-        assert self._process.stdout
-        self._process.stdout.close()
+        self._child.close()
 
 
 def output_path(request: Request) -> Path:
@@ -80,7 +65,8 @@ def train_or_resume(request: Request, stop: Stop) -> str | None:
     folder = Path(str(request.outdir))
     try:
         if folder.is_dir():
-            run_folder.lock(folder, LOCK_WAIT).release()
+            with run_folder.locked(folder, LOCK_WAIT):
+                pass
         if run_folder.is_run(folder):
             request = dataclasses.replace(request, resume=folder, load=None)
         experiment.train(request, stop)
@@ -93,28 +79,22 @@ def train_or_resume(request: Request, stop: Stop) -> str | None:
     return None
 
 
-def _serve() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the sweep decides
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
-    requests = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
-    lines: queue.Queue[bytes] = queue.Queue()
+def serve(pipe: Connection) -> None:
+    requests: queue.Queue[Request | None] = queue.Queue()
     stop = Stop()
 
-    def read() -> None:
-        for line in requests:
-            lines.put(line)
+    def listen() -> None:
+        with contextlib.suppress(EOFError, OSError):
+            for request in iter(pipe.recv, None):
+                requests.put(request)
         stop.signal = signal.SIGTERM
-        lines.put(b"")
+        requests.put(None)
 
-    threading.Thread(target=read, daemon=True).start()
-    for line in iter(lines.get, b""):
-        fields = json.loads(line)
-        problem = train_or_resume(Request(**{**fields, "overrides": Overrides(**fields["overrides"])}), stop)
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        request = requests.get()
+        problem = request and train_or_resume(request, stop)
         if stop.signal:
             return
-        with contextlib.suppress(BrokenPipeError):
-            answers.write(json.dumps(problem).encode() + b"\n")
-
-
-if __name__ == "__main__":
-    _serve()
+        with contextlib.suppress(OSError):
+            pipe.send(problem)

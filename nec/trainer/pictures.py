@@ -8,6 +8,7 @@ import io
 import numpy as np
 from PIL import Image
 
+from nec.core.files import replacing
 from nec.log import RunLogs
 from nec.trainer.recorder import VideoWriter
 
@@ -20,7 +21,8 @@ def show_picture(logs: RunLogs, name: str, step: int, picture: np.ndarray) -> No
     folder.mkdir(exist_ok=True)
     if picture.ndim == 3:
         Image.fromarray(picture).save(encoded, "PNG")
-        (folder / f"{step}.png").write_bytes(encoded.getvalue())
+        with replacing(folder / f"{step}.png") as file:
+            file.write(encoded.getvalue())
     else:
         first, *rest = map(Image.fromarray, picture)
         first.save(encoded, "GIF", save_all=True, append_images=rest, duration=1000 // FPS, loop=0)

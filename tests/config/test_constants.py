@@ -3,13 +3,14 @@ import re
 from pathlib import Path
 
 import pytest
+from nec.config.presets import AGENTS, PRESETS, SHARED
+from nec.config.rules import FILE_RULES, RULES
 
 from nec import UserError
-from nec.config import Kind, Overrides, resolve_constants
+from nec.config import Kind, Overrides
 from nec.config.files import read_constants
-from nec.config.presets import AGENTS, PRESETS, SHARED
 from nec.config.resolve import file_defaults, names_of
-from nec.config.rules import FILE_RULES, RULES
+from nec.registry import constants_for
 from tests.helpers import ROOT, outcome, train
 
 CLEAN = {"FINAL_STEP": 100_000, "GAMMA": 0.5}
@@ -45,11 +46,11 @@ def test_the_docs_list_every_constant(agent, pages):
 @pytest.mark.parametrize("kind", [Kind(images, continuous) for images in (False, True) for continuous in (False, True)])
 def test_no_preset_or_kind_of_task_adds_a_constant(agent, kind):
     for preset in [None, *(name for name, agents in PRESETS.items() if agent in agents)]:
-        assert set(resolve_constants(agent, kind, Overrides(preset))) == names_of(agent)
+        assert set(constants_for(agent, kind, Overrides(preset))) == names_of(agent)
 
 
 def test_every_rule_belongs_to_some_agent():
-    assert {name for agent in AGENTS for name in names_of(agent)} == set(RULES)
+    assert {name for agent in AGENTS for name in declared_by(agent)} == set(RULES)
 
 
 def test_a_run_saved_without_the_shared_constants_goes_on_as_it_was():
@@ -58,7 +59,7 @@ def test_a_run_saved_without_the_shared_constants_goes_on_as_it_was():
 
 
 def test_the_paper_preset_has_the_published_numbers():
-    constants = resolve_constants("nec", Kind(images=True), Overrides("paper"))
+    constants = constants_for("nec", Kind(images=True), Overrides("paper"))
     published = {
         **{"DND_CAPACITY": 500_000, "DND_P": 50, "DND_DELTA": 0.001, "DND_KERNEL": "inverse", "DND_KEY_SIZE": 128},
         **{"N_STEP": 100, "GAMMA": 0.99, "REPLAY_BUFFER_SIZE": 100_000, "BATCH_SIZE": 32, "UPDATE_INTERVAL": 4},

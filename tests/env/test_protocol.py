@@ -9,17 +9,18 @@ import numpy as np
 import pytest
 
 import nec
-from nec.config import Kind, Overrides, resolve_constants
+from nec.config import Kind, Overrides
 from nec.env import suites
 from nec.env.actions import actions_of
 from nec.env.libraries import gym
+from nec.registry import constants_for
 from tests.helpers import TOY, lines, outcome, tiny, train
 
 ECHO = TOY + "Echo-v0"
 
 
 def task(env, agent="recurrent-sac", **constants):
-    wrapped = nec.EnvWrapper.for_run(env, resolve_constants(agent, Kind(False), Overrides(None, constants)))
+    wrapped = nec.EnvWrapper.for_run(env, constants_for(agent, Kind(False), Overrides(None, constants)))
     wrapped.reset(0)
     return wrapped
 

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 import nec
-from nec.config.presets import EPISODIC_AGENTS
-from tests.helpers import ROOT, TOY, lines, train
+from tests.helpers import EPISODIC_AGENTS, ROOT, TOY, lines, train
 
 
 @pytest.mark.parametrize("agent", EPISODIC_AGENTS)

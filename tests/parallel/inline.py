@@ -3,7 +3,6 @@ import copy
 
 import nec
 from nec.config import Overrides
-from nec.config.rules import checked
 from nec.parallel.envs import shares_of
 from nec.parallel.gradients import GradientHost
 from nec.parallel.rollouts import RolloutHost, Rollouts
@@ -48,12 +47,10 @@ class InlineWorker(Worker):
 
 def with_collectors(env, agent, envs, workers, **constants):
     """A trainer, and its workers. Each item of `workers` is the options of one."""
-    plan = new_plan(
-        Request(env, agent, envs=envs, overrides=Overrides(None, checked(tiny(agent, **constants), "test"))), None
-    )
+    plan = new_plan(Request(env, agent, envs=envs, overrides=Overrides(None, tiny(agent, **constants))), None)
     learner = nec.make_agent(plan.spec, plan.constants)
     started = [
-        InlineWorker(lambda share=share: RolloutHost(env, plan.constants, share, 0), **options)
+        InlineWorker(lambda share=share: RolloutHost(plan.env_maker, plan.constants, share, 0), **options)
         for share, options in zip(shares_of(envs, len(workers)), workers)
     ]
     return nec.Trainer(Rollouts(started, learner, plan.constants, envs), learner, 10**6), started

@@ -9,6 +9,7 @@ import numpy as np
 from nec.baselines.dreamer import open_loop
 from nec.baselines.dreamer.behavior import SCHEDULES, Behavior
 from nec.baselines.dreamer.ensemble import Ensemble
+from nec.baselines.dreamer.needs import DreamerNeeds
 from nec.baselines.dreamer.world_model import Replayed, WorldModel
 from nec.baselines.gradient.agent import Batch, GradientAgent
 from nec.baselines.gradient.rewards import CLIPPINGS, Moments
@@ -24,6 +25,8 @@ from nec.replay.sequences import SequenceReplay
 
 class Dreamer(GradientAgent):
     """`filter`, `imagine` and `decode` run the world model on arrays, with latents as rows of features."""
+
+    needs = DreamerNeeds
 
     def __init__(
         self, spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None, learns: bool = True

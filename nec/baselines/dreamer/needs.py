@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
+from nec.baselines.dreamer import constants as own
 from nec.baselines.gradient.needs import GradientNeeds
+from nec.config import Kind
 from nec.core.errors import UserError
 from nec.core.state import State
 
@@ -12,6 +16,13 @@ SMALLEST_IMAGE = 8
 
 
 class DreamerNeeds(GradientNeeds):
+    agent, declares = "nec.baselines.dreamer.agent:Dreamer", own.DECLARED
+    paper = own.PAPER
+
+    @classmethod
+    def presets(cls, kind: Kind) -> dict[str, dict[str, Any]]:
+        return {"paper": cls.published(cls.paper, {} if kind.continuous else own.PAPER_FOR_DISCRETE)}
+
     def check(self) -> None:
         constants = self.constants
         self._require_choice("ACTOR_DISTRIBUTION", "tanh_normal", "truncated_normal")
@@ -29,6 +40,7 @@ class DreamerNeeds(GradientNeeds):
             raise UserError("DISAG_OFFSET reaches past a sequence. Lower it below SEQUENCE_LENGTH.")
 
     def check_training(self, envs: int, is_new: bool) -> None:
+        super().check_training(envs, is_new)
         self._require_replay_room(envs)
 
     def check_saved(self, run: State, agent: State) -> None:
@@ -53,3 +65,12 @@ class DreamerNeeds(GradientNeeds):
         imagined = constants.IMAG_HORIZON * min(constants.IMAG_STARTS or rows, rows)
         per_imagined = behaviors * (2 * stoch + 3 * deter) + heads * head_activations // 3
         return weights, rows * coder_activations + imagined * per_imagined
+
+
+class DreamerV2Needs(DreamerNeeds):
+    declares, paper = own.DECLARED_2, own.PAPER_2
+
+    @classmethod
+    def variant(cls, kind: Kind) -> dict[str, Any]:
+        # As in its first release. A few classes are too coarse for fine control from a few features.
+        return {"DYN_DISCRETE": 0} if kind == Kind(images=False, continuous=True) else {}

@@ -28,7 +28,7 @@ class Rssm:
 
     def __init__(self, parameters: Parameters, embedding: int, actions: int, constants: Constants) -> None:
         self._variables, self._classes = constants.DYN_STOCH, constants.DYN_DISCRETE
-        self._is_std_bounded = constants.agent == "dreamer-v2"
+        self._is_std_bounded = constants.DYN_BOUNDED_STD
         self.stoch_size, self.deter_size = self._variables * (self._classes or 1), constants.DYN_DETER
         self.size = self.stoch_size + self.deter_size
         hidden, style, belief = (

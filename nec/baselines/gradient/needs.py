@@ -3,23 +3,43 @@
 from __future__ import annotations
 
 import abc
+from typing import TYPE_CHECKING
 
 from nec.config.needs import Needs
+from nec.config.sizes import convolved, dense
 from nec.core.errors import UserError
 from nec.core.state import State
+
+if TYPE_CHECKING:
+    from nec.core.agent import Agent
 
 WEIGHT_COPIES = 10  # itself, a target, two moments, and gradients on their way through clipping
 ACTIVATION_COPIES = 4
 ROW_BYTES = 21  # of a replay, beside frame and action: links, reward and ending
 
 
-class GradientNeeds(Needs):
+class GradientNeeds(Needs, abc.ABC):
+    has_copies = True
+
+    def build(self, seed: int, gpu: int | None, learns: bool) -> Agent:
+        return self._agent_type()(self.spec, self.constants, seed, gpu, learns)
+
     @abc.abstractmethod
     def _network_size(self) -> tuple[int, int]:
         """All weights, and the activations of one update."""
 
     def check(self) -> None:
         self._network_size()
+
+    def check_training(self, envs: int, is_new: bool) -> None:
+        if self.constants.GRAD_WORKERS > self.constants.BATCH_SIZE:
+            raise UserError(f"{self.constants.GRAD_WORKERS} gradient workers cannot share a batch. Raise BATCH_SIZE.")
+
+    def _convolved(self) -> tuple[int, int, int]:
+        return convolved(self.spec, self.constants.CONVS)
+
+    def _dense(self, inputs: int, outputs: int = 1) -> tuple[int, int]:
+        return dense(inputs, *self.constants.FCS, outputs)
 
     def _require_choice(self, name: str, *options: str) -> None:
         if self.constants[name] not in options:

@@ -8,6 +8,7 @@ import numpy as np
 
 from nec.baselines.gradient.agent import GradientAgent
 from nec.baselines.gradient.rewards import CLIPPINGS
+from nec.baselines.ppo.needs import PpoNeeds
 from nec.baselines.ppo.network import ActorCritic
 from nec.baselines.ppo.rollout import RewardScale, Rollout, advantages
 from nec.config import Constants
@@ -23,6 +24,8 @@ VALUE_ROWS = 256  # per call into the graph, for the RAM of images
 
 class Ppo(GradientAgent):
     """Acting keeps the inputs as they were standardized then, so an update starts from a ratio of exactly 1."""
+
+    needs = PpoNeeds
 
     def __init__(
         self, spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None, learns: bool = True

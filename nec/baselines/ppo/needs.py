@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from nec.baselines.gradient.needs import GradientNeeds
+from nec.baselines.ppo import constants as own
+from nec.config import Kind
 from nec.core.state import State
 
 ROLLOUT_COPIES = 6  # two observations a step: as stored, joined and sorted
 
 
 class PpoNeeds(GradientNeeds):
+    agent, declares = "nec.baselines.ppo.agent:Ppo", own.DECLARED
+
+    @classmethod
+    def presets(cls, kind: Kind) -> dict[str, dict[str, Any]]:
+        return {"paper": cls.published(own.PAPER_FOR_IMAGES if kind.images else own.PAPER)}
+
     def check(self) -> None:
         super().check()
         self._require_order("BATCH_SIZE", "ROLLOUT_STEPS")

@@ -6,9 +6,12 @@ from typing import Any
 
 from nec.baselines.gradient.agent import TARGET, Batch, GradientAgent
 from nec.baselines.gradient.rewards import CLIPPINGS
+from nec.baselines.sac.needs import SacNeeds
 from nec.baselines.sac.networks import Actor, Temperature, TwinCritics, objectives
 from nec.config import Constants
 from nec.core.experience import Arrays, Spec, Transition
+from nec.core.rewards import TypicalReward
+from nec.core.state import State
 from nec.graph.descent import Feeds, Problem
 from nec.graph.images import Features
 from nec.graph.noise import Noise
@@ -18,6 +21,27 @@ from nec.replay.sequences import SequenceReplay
 
 class SoftAgent(GradientAgent):
     """What does not depend on how experience is replayed."""
+
+    def __init__(
+        self, spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None, learns: bool = True
+    ) -> None:
+        super().__init__(spec, constants, seed, gpu, learns)
+        self._clipped, self._typical_reward = CLIPPINGS[constants.CLIP_REWARDS], TypicalReward()
+
+    def observe(self, transition: Transition, step: int) -> None:
+        super().observe(transition, step)
+        self._typical_reward.add(self._clipped(transition.reward).tolist())
+
+    def _reward_scale(self) -> float:
+        """The temperature and the critics' first outputs suit rewards of about 1."""
+        return self._typical_reward.scale_into(self.constants.REWARD_RANGE)
+
+    def get_weights(self) -> State:
+        return {**super().get_weights(), "typical_reward": self._typical_reward.get_state()}  # the critics' unit
+
+    def set_weights(self, weights: State) -> None:
+        super().set_weights(weights)
+        self._typical_reward.set_state(weights.get("typical_reward", [0.0, 0]))
 
     def _build_encoders(self) -> None:
         self._encoder, self._target_encoder = (
@@ -42,6 +66,8 @@ class SoftAgent(GradientAgent):
 
 
 class Sac(SoftAgent):
+    needs = SacNeeds
+
     def __init__(
         self, spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None, learns: bool = True
     ) -> None:
@@ -100,7 +126,7 @@ class Sac(SoftAgent):
         return {
             "observation": inputs[:, 0],
             "action": pairs.action[:, 1],
-            "reward": CLIPPINGS[self.constants.CLIP_REWARDS](pairs.reward[:, 1]),
+            "reward": self._reward_scale() * self._clipped(pairs.reward[:, 1]),
             "terminal": pairs.terminal[:, 1],
             "next_observation": inputs[:, 1],
         }

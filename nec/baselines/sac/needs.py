@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from nec.baselines.gradient.needs import GradientNeeds
+from nec.baselines.sac import constants as own
+from nec.baselines.sac import recurrent_constants as recurrent
 from nec.baselines.sac.heads import pays_survival
+from nec.config import Kind
 from nec.core.errors import UserError
 from nec.core.state import State
 from nec.replay.segment_file import read_segments
@@ -17,7 +21,14 @@ PASSES = 7  # of a dense network in one update
 
 
 class SacNeeds(GradientNeeds):
+    agent, declares = "nec.baselines.sac.agent:Sac", own.DECLARED
+
+    @classmethod
+    def presets(cls, kind: Kind) -> dict[str, dict[str, Any]]:
+        return {"paper": cls.published(own.PAPER, own.PAPER_FOR_IMAGES if kind.images else {})}
+
     def check_training(self, envs: int, is_new: bool) -> None:
+        super().check_training(envs, is_new)
         self._require_replay_room(envs)
 
     def _network_size(self) -> tuple[int, int]:
@@ -27,6 +38,12 @@ class SacNeeds(GradientNeeds):
 
 
 class RecurrentSacNeeds(SacNeeds):
+    agent, declares = "nec.baselines.sac.recurrent_agent:RecurrentSac", recurrent.DECLARED
+
+    @classmethod
+    def presets(cls, kind: Kind) -> dict[str, dict[str, Any]]:
+        return {"paper": cls.published(recurrent.PAPER), "myo-walk": recurrent.MYO_WALK}
+
     def check(self) -> None:
         super().check()
         constants = self.constants
@@ -45,6 +62,7 @@ class RecurrentSacNeeds(SacNeeds):
             raise UserError("LOAD_PARTS is empty. Name at least one of 'actor', 'critics' and 'replay'.")
 
     def check_training(self, envs: int, is_new: bool) -> None:
+        GradientNeeds.check_training(self, envs, is_new)  # its replay counts segments, which always fit
         constants = self.constants
         if constants.SEGMENT_FILE and is_new:
             count = len(

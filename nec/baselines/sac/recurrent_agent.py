@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from nec.baselines.gradient.agent import TARGET, Batch
-from nec.baselines.gradient.rewards import CLIPPINGS
 from nec.baselines.sac.agent import SoftAgent
 from nec.baselines.sac.heads import head_weights, pays_survival
 from nec.baselines.sac.history import History
+from nec.baselines.sac.needs import RecurrentSacNeeds
 from nec.baselines.sac.networks import TWINS, objectives
 from nec.baselines.sac.segment_loss import Segments, segment_losses
 from nec.config import Constants
@@ -30,6 +30,8 @@ RANKED_TOGETHER = 256
 
 class RecurrentSac(SoftAgent):
     """The memory holds the actor's state and both critics'. Target critics start from the critics' own."""
+
+    needs = RecurrentSacNeeds
 
     def __init__(
         self, spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None, learns: bool = True
@@ -107,11 +109,16 @@ class RecurrentSac(SoftAgent):
 
     def as_batch(self, segments: Arrays) -> Arrays:
         constants, terminal = self.constants, segments["terminal"]
-        reward = CLIPPINGS[constants.CLIP_REWARDS](segments["reward"])
+        reward = self._clipped(segments["reward"])
         if pays_survival(constants):
             reward = np.dstack([reward, np.where(terminal, -constants.FALL_PENALTY, constants.ALIVE_BONUS)])
         inputs = self.standardized(segments["observation"])
-        return {"importance": np.ones(len(reward)), **segments, "observation": inputs, "reward": reward}
+        return {
+            "importance": np.ones(len(reward)),
+            **segments,
+            "observation": inputs,
+            "reward": self._reward_scale() * reward,
+        }
 
     @property
     def _warm_up_end(self) -> int:
@@ -149,6 +156,7 @@ class RecurrentSac(SoftAgent):
         start, no_state = self.replay.count, np.zeros(self.state_size)
         for segment in (dict(zip(columns, values)) for values in zip(*columns.values())):
             self.replay.add({**segment, "state": no_state})
+            self._typical_reward.add(self._clipped(segment["reward"].sum(axis=-1)).tolist())
             if self._standardizer:
                 self._standardizer.observe(segment["observation"][: segment["length"], -1])
         return [start, self.replay.count]

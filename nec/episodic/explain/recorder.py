@@ -43,9 +43,9 @@ class ExplanationRecorder(Watcher):
         )
 
     def end(self) -> None:
-        for file in self._files or ():
+        files, self._files = self._files, None
+        for file in reversed(files or ()):  # the video last, since that may fail
             file.close()
-        self._files = None
 
 
 def _fields(memory: Memory, is_shown: bool) -> dict[str, Any]:

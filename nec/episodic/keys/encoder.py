@@ -1,49 +1,111 @@
-"""Observations to keys: a network, a fixed projection, or their sum."""
+"""Observations to keys: first in NumPy, and then in the graph."""
 
 from __future__ import annotations
 
-import math
+from typing import Any, Sequence
 
 import numpy as np
 
-from nec.config import Constants
+from nec.core.errors import UserError
 from nec.core.experience import Spec
-from nec.graph.layers import as_floats, convolution, convolution_of_frames, dense, flatten
+from nec.core.preprocessing import Preprocessor
+from nec.core.state import State
+from nec.episodic.keys.part import Keys
+from nec.graph.layers import as_floats
+from nec.graph.parameters import Parameters
+from nec.graph.session import Session
 from nec.graph.tensorflow import tf
-from nec.graph.variables import variable
-
-RELU_GAIN = math.sqrt(2)
-MOTION_SHARE = 3 / 8  # of a smooth projection, for the change between frames
-MOTION_FRAMES = 2
+from nec.graph.variables import Weights
 
 
 class Encoder:
-    """Takes what the Preprocessor gives: floats, or images as stored when pixels are not standardized."""
+    """A key of `size` numbers is a fixed part, a learned part, or their sum. `limit` bounds the learned one."""
 
-    def __init__(self, spec: Spec, constants: Constants, rng: np.random.Generator) -> None:
-        shape = list(spec.observation_shape)
-        if spec.is_image:
-            shape[1] = shape[2] = spec.frame_shape[0] // constants.IMAGE_SHRINK
-        is_raw = spec.is_image and not constants.STANDARDIZE_PIXELS
-        self.input = tf.placeholder(tf.uint8 if is_raw else tf.float32, [None, *shape])
-        if not constants.KEY_PROJECTION:
-            self.keys = _network(self.input, constants, 1.0, rng)
-            return
-        self.keys = _projection(as_floats(self.input), constants, rng)
-        if constants.KEY_NETWORK:
-            # The network starts silent, so the keys start as good as the projection.
-            self.keys += _limited(_network(self.input, constants, 0.0, rng), self.keys, constants.KEY_NETWORK_LIMIT)
+    def __init__(
+        self,
+        spec: Spec,
+        size: int,
+        standard: Preprocessor,
+        fixed: Keys | None,
+        learned: Keys | None,
+        limit: float | None,
+    ) -> None:
+        self._spec, self._size, self._standard, self._limit = spec, size, standard, limit
+        self._parts = {name: part for name, part in (("fixed", fixed), ("learned", learned)) if part is not None}
+        # Parts without a NumPy stage of their own share the standard one.
+        self._stage_of: dict[str, Any] = {
+            name: standard if type(part).prepare is Keys.prepare else part.prepare for name, part in self._parts.items()
+        }
+        self._stages = list(dict.fromkeys(self._stage_of.values()))
+
+    def prepare(self, observations: np.ndarray) -> list[np.ndarray]:
+        """The arrays for `inputs`."""
+        return [array for stage in self._stages for array in _each(stage(observations))]
+
+    def observe(self, observations: np.ndarray) -> None:
+        self._standard.observe(observations)
+        for part in self._parts.values():
+            part.observe(observations)
+
+    def build(self, rng: np.random.Generator) -> None:
+        """Makes `inputs`, `keys`, and the variables that are `trained`."""
+        self.inputs: list[tf.Tensor] = []
+        self._parameters = parameters = Parameters(rng, "normal")
+        with tf.name_scope("encoder"):
+            fed = {stage: self._feed(stage) for stage in self._stages}
+            fixed = self._built("fixed", fed)
+            untrained = len(parameters.variables)
+            learned = self._built("learned", fed)
+            if fixed is None or learned is None:
+                self.keys = fixed if learned is None else learned
+            else:
+                self.keys = fixed + _limited(learned, fixed, self._limit)
+        self.trained = parameters.under("")[untrained:]
+        self.weights = Weights(parameters.under(""))
+
+    def _feed(self, stage: Any) -> Any:
+        examples = stage(np.zeros((1, *self._spec.observation_shape), self._spec.dtype))
+        is_standard = stage is self._standard
+        tensors = [
+            tf.placeholder(tf.uint8 if is_standard and each.dtype == np.uint8 else tf.float32, [None, *each.shape[1:]])
+            for each in _each(examples)
+        ]
+        self.inputs += tensors
+        return tuple(tensors) if isinstance(examples, tuple) else tensors[0]
+
+    def _built(self, name: str, fed: dict[Any, Any]) -> tf.Tensor | None:
+        if name not in self._parts:
+            return None
+        part, inputs = self._parts[name], fed[self._stage_of[name]]
+        is_as_fed = part.takes_bytes or isinstance(inputs, tuple)
+        keys = part.build(inputs if is_as_fed else as_floats(inputs), self._parameters)
+        if not keys.shape.is_compatible_with([None, self._size]):
+            raise UserError(
+                f"{type(part).__name__} builds keys of the shape {keys.shape}, but DND_KEY_SIZE is "
+                f"{self._size}. Change one of them."
+            )
+        return keys
+
+    def bind(self, session: Session) -> None:
+        self.weights.bind(session)
+        variables, first_values = self._parameters.variables, self._parameters.first_values
+        self.weights.set({variable.op.name: first_values.pop(name) for name, variable in variables.items()})
+
+    def get_weights(self) -> State:
+        states = {name: part.get_state() for name, part in self._parts.items()}
+        own = {f"{name}_keys": state for name, state in states.items() if state}
+        return {"encoder": self.weights.get(), "standardizer": self._standard.get_state(), **own}
+
+    def set_weights(self, weights: State) -> None:
+        self.weights.set(weights["encoder"])
+        self._standard.set_state(weights["standardizer"])
+        for name, part in self._parts.items():
+            if f"{name}_keys" in weights:
+                part.set_state(weights[f"{name}_keys"])
 
 
-def _network(frames: tf.Tensor, constants: Constants, output_gain: float, rng: np.random.Generator) -> tf.Tensor:
-    hidden = frames if constants.CONVS else as_floats(frames)
-    for number, (filters, size, stride) in enumerate(constants.CONVS):
-        layer = convolution if number else convolution_of_frames
-        hidden = tf.nn.relu(layer(f"conv{number}", hidden, filters, size, stride, RELU_GAIN, rng))
-    hidden = flatten(hidden)
-    for number, width in enumerate(constants.FCS):
-        hidden = tf.nn.relu(dense(f"dense{number}", hidden, width, RELU_GAIN, rng))
-    return dense("key", hidden, constants.DND_KEY_SIZE, output_gain, rng)
+def _each(prepared: Any) -> Sequence[np.ndarray]:
+    return prepared if isinstance(prepared, tuple) else (prepared,)
 
 
 def _limited(learned: tf.Tensor, fixed: tf.Tensor, limit: float | None) -> tf.Tensor:
@@ -52,41 +114,3 @@ def _limited(learned: tf.Tensor, fixed: tf.Tensor, limit: float | None) -> tf.Te
         return learned
     square_radius = limit**2 * (1 + tf.reduce_sum(tf.square(fixed), 1, keepdims=True))
     return learned * tf.rsqrt(1 + tf.reduce_sum(tf.square(learned), 1, keepdims=True) / square_radius)
-
-
-def _projection(frames: tf.Tensor, constants: Constants, rng: np.random.Generator) -> tf.Tensor:
-    key_size = constants.DND_KEY_SIZE
-    if constants.KEY_PROJECTION == "smooth":
-        return _smooth_projection(frames, key_size)
-    inputs = flatten(frames)
-    matrix = rng.normal(size=(int(inputs.shape[1]), key_size)) / math.sqrt(key_size)
-    if constants.KEY_PROJECTION == "orthogonal":
-        left, _, right = np.linalg.svd(matrix, full_matrices=False)
-        matrix = left @ right
-    return _project("projection", inputs, matrix)
-
-
-def _project(name: str, inputs: tf.Tensor, matrix: np.ndarray) -> tf.Tensor:
-    return tf.matmul(flatten(inputs), variable(name, tf.constant(matrix, tf.float32)))
-
-
-def _smooth_projection(frames: tf.Tensor, key_size: int) -> tf.Tensor:
-    """The lowest frequencies of the newest frame and of its motion. Small moves change them little."""
-    _, window, side, _, channels = frames.shape.as_list()
-    motion_size = int(key_size * MOTION_SHARE) if window > 1 else 0
-    parts = [_project("picture", frames[:, -1], cosine_basis(side, channels, key_size - motion_size))]
-    if motion_size:
-        motion = frames[:, -1] - frames[:, max(window - 1 - MOTION_FRAMES, 0)]
-        parts.append(_project("motion", motion, cosine_basis(side, channels, motion_size)))
-    return tf.concat(parts, 1)
-
-
-def cosine_basis(side: int, channels: int, count: int) -> np.ndarray:
-    """The `count` lowest orthonormal 2-D cosines of each channel in turn, as columns. Zeros if there are too few."""
-    waves = np.cos(np.pi * np.outer(np.arange(side), np.arange(side) + 0.5) / side)
-    waves /= np.linalg.norm(waves, axis=1, keepdims=True)
-    lowest = sorted(np.ndindex(side, side, channels), key=lambda wave: wave[0] ** 2 + wave[1] ** 2)[:count]
-    basis = np.zeros((side, side, channels, count))
-    for column, (down, across, channel) in enumerate(lowest):
-        basis[:, :, channel, column] = np.outer(waves[down], waves[across])
-    return basis.reshape(-1, count)

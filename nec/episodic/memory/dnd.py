@@ -10,12 +10,13 @@ import numpy as np
 
 from nec.core.devices import is_gpu
 from nec.core.state import State
+from nec.episodic.memory.answer import Neighbours, square_distances
 from nec.episodic.memory.index import Index
-from nec.episodic.memory.kernel import Neighbours, square_distances
 from nec.episodic.memory.ledger import Ledger
 from nec.graph.optimizer import rmsprop_step
+from nec.graph.private import PythonOp
 from nec.graph.session import Session
-from nec.graph.tensorflow import PythonOp, tf
+from nec.graph.tensorflow import tf
 from nec.graph.variables import Table, variable
 
 TIE = 1e-5  # relative difference within which two distances count as equal when measuring recall
@@ -223,6 +224,10 @@ class DND:
         """Give distinct rows new keys. Their values and recency stay as they are."""
         if len(rows):
             self._store(rows, keys, self.values.read(rows), [])
+
+    def scale_values(self, factor: float) -> None:
+        rows = np.arange(len(self))
+        self.values.write(rows, factor * self.values.read(rows))
 
     def _stored_values(self, rows: np.ndarray) -> dict[int, float]:
         rows = rows[rows >= 0]

@@ -2,35 +2,42 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Sequence
 
 import numpy as np
 from scipy import sparse
 
 from nec.episodic.memory.dnd import DND
+from nec.episodic.policy import best_values
 from nec.episodic.replay import NECReplayBuffer
 
 ITERATIONS = 60
 
 
-def renew_values(
-    memories: Sequence[DND],
-    replay: NECReplayBuffer,
-    ids: np.ndarray,
-    own_rows: np.ndarray,
-    neighbours: tuple[np.ndarray, np.ndarray],
-    bonuses: np.ndarray,
-    gamma: float,
-    traces: np.ndarray,
-) -> None:
-    """Iterate R_t = r_t + gamma ((1 - lambda) max_a Q(s_{t+1}, a) + lambda R_{t+1}) over the ordered steps `ids`.
+@dataclass
+class Renewal:
+    """Some of the replay's steps, in order, with what the memories know of them."""
 
-    An entry's value is the mean R of its visits. `own_rows` has each step's row in each memory, or -1, and
-    `neighbours` its neighbours' rows and weights. Reaching a step pays its bonus, and goes on with its lambda.
+    ids: np.ndarray
+    own_rows: np.ndarray  # [N, actions]: the row that holds the step's state, or -1
+    visits: np.ndarray  # how often that state has been stored, over all actions
+    rows: np.ndarray  # [N, actions, p]: its neighbours
+    weights: np.ndarray
+    square_distances: np.ndarray  # [N, actions]: their mean
+    traces: np.ndarray  # the lambda with which a return goes on from the step
+    bonuses: np.ndarray  # paid for reaching it
+
+
+def renew_values(memories: Sequence[DND], replay: NECReplayBuffer, renewal: Renewal, gamma: float) -> None:
+    """Iterate R_t = r_t + gamma ((1 - lambda) max_a Q(s_{t+1}, a) + lambda R_{t+1}). It uses up `renewal`.
+
+    An entry's value is the mean R of its visits.
     """
+    ids, own_rows, traces, bonuses = renewal.ids, renewal.own_rows, renewal.traces, renewal.bonuses
     slots, offsets = replay.slots(ids), np.cumsum([0, *map(len, memories)])
     values = np.concatenate([memory.values.read(np.arange(len(memory))) for memory in memories])
-    q_matrix = _q_matrix(*neighbours, offsets)
+    q_matrix = _q_matrix(renewal.rows, renewal.weights, offsets)
 
     steps = np.flatnonzero(~np.isnan(replay.returns[slots]))  # the others still wait for their first return
     actions, following = replay.actions[slots[steps]], replay.following[slots[steps]]
@@ -50,7 +57,7 @@ def renew_values(
 
     returns = replay.returns[slots]
     for _ in range(ITERATIONS):
-        best = (q_matrix @ values).reshape(len(memories), -1).max(axis=0)
+        best = best_values((q_matrix @ values).reshape(len(memories), -1).T)
         next_values = np.where(is_here, best[position], old_values)
         next_returns = np.where(is_here, returns[position], old_returns)
         next_returns = np.where(np.isnan(next_returns), next_values, next_returns)
@@ -65,6 +72,8 @@ def renew_values(
 
 def _q_matrix(rows: np.ndarray, weights: np.ndarray, offsets: np.ndarray) -> sparse.csr_matrix:
     """Times all memories' values laid end to end, it gives Q for each action and, within that, for each step."""
-    columns = np.where(weights > 0, rows + offsets[:-1, None], 0).swapaxes(0, 1).ravel()
+    rows += offsets[:-1, None].astype(rows.dtype)
+    rows *= weights > 0
+    columns = rows.swapaxes(0, 1).ravel()
     starts = np.arange(0, weights.size + 1, weights.shape[2])
     return sparse.csr_matrix((weights.swapaxes(0, 1).ravel(), columns, starts), (len(starts) - 1, offsets[-1]))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, Callable, NamedTuple
 
 from nec.graph.tensorflow import tf
 
-TINY = 1e-12
+TINY = 1e-30
+Similarity = Callable[[Any, Any], Any]  # of neighbours, from their squared distances and the mean of those
 
 
 class Neighbours(NamedTuple):
@@ -27,16 +28,12 @@ def square_distances(queries: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
     return tf.reduce_sum(tf.squared_difference(tf.expand_dims(queries, -2), keys), -1)
 
 
-def answer(kernel: str, delta: float, queries: tf.Tensor, neighbours: Neighbours, is_present: tf.Tensor) -> Answer:
+def answer(kernel: Similarity, queries: tf.Tensor, neighbours: Neighbours, is_present: tf.Tensor) -> Answer:
     present, distances = tf.cast(is_present, tf.float32), square_distances(queries, neighbours.keys)
     mean_distance = _total(distances * present) / tf.maximum(_total(present), 1.0)
-    if kernel == "inverse":
-        similarity = present / (distances + delta)
-    elif kernel == "relative":
-        similarity = present / (distances / (mean_distance + TINY) + delta)
-    else:
-        similarity = present
-    weights = similarity / tf.maximum(_total(similarity), TINY)
+    similarity = present * kernel(distances, mean_distance)
+    total = _total(similarity)
+    weights = similarity / tf.where(total > TINY, total, tf.ones_like(total))
     return Answer(tf.reduce_sum(weights * neighbours.values, -1), weights, mean_distance)
 
 

@@ -1,0 +1,28 @@
+"""Keeps each random action up for a random time, so that exploring gets somewhere instead of dithering."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from nec.core.experience import Arrays
+from nec.episodic.hooks import Addition
+from nec.episodic.policy import Choice
+
+
+class HeldActions(Addition):
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+
+    def initial_carry(self, count: int) -> Arrays:
+        return {"action": np.zeros(count, np.int64), "hold": np.zeros(count, np.int64)}
+
+    def amend_choice(self, choice: Choice, rng: np.random.Generator) -> None:
+        left = choice.carry["hold"]
+        is_held = (left > 0) & ~choice.first
+        if (is_held | choice.is_random).any():
+            choice.actions = np.where(is_held, choice.carry["action"], choice.actions)
+            lengths = ((self._limit + 1) ** rng.random(len(left))).astype(np.int64)  # evenly on a log scale
+            left = np.where(is_held, left, np.where(choice.is_random, lengths, 1)) - 1
+        else:
+            left = np.zeros(len(left), np.int64)
+        choice.carry.update(action=choice.actions, hold=left)

@@ -1,0 +1,202 @@
+"""The constants of NEC, whose defaults are in box_constants.py and atari_constants.py, and the published values."""
+
+from __future__ import annotations
+
+from nec import registry
+from nec.config import common, values
+from nec.config.constant import INCIDENTAL, STRUCTURAL, Constant
+from nec.config.values import FLAG, FRACTION, MAX_ROWS, POSITIVE, SIZE, WIDTH, choice, number, optional, whole
+from nec.episodic.kernels import Kernel
+from nec.episodic.keys.part import Keys
+
+OBSERVATIONS = [
+    Constant(
+        "IMAGE_SHRINK",
+        whole(1, 1024),
+        "The encoder sees a side of `IMAGE_SIZE / IMAGE_SHRINK`. `CONVS` must fit that.",
+        tags={STRUCTURAL},
+    ),
+    Constant(
+        "STANDARDIZE_PIXELS",
+        FLAG,
+        "Standardize each pixel; otherwise only scale it to 0..1. Vectors are always standardized.",
+        tags={STRUCTURAL},
+    ),
+    Constant(
+        "STANDARDIZE_STEPS",
+        optional(whole(1)),
+        "Steps of varying after which a feature's statistics are frozen. `None`: never.",
+    ),
+]
+RETURNS = [
+    common.GAMMA,
+    common.N_STEP,
+    Constant(
+        "LIFE_PENALTY",
+        number(0, 1000),
+        "What a lost life costs in training, as a multiple of the mean size of nonzero rewards.",
+    ),
+    Constant("REFRESH_RATE", number(0, 10_000), "Replayed steps whose entries are renewed, per step. 0: none."),
+    Constant("REFRESH_CHUNK", whole(1, MAX_ROWS), "How many are renewed together. The run pauses for one chunk."),
+    Constant("REFRESH_LAMBDA", optional(FRACTION), "The lambda of renewed returns. `None`: only keys are renewed."),
+]
+EXPLORATION = [
+    Constant(
+        "EXPLORATION_TYPE",
+        choice("linear", "constant"),
+        "`'linear'`: epsilon falls from 1. `'constant'`: it does not change.",
+    ),
+    Constant("EXPLORATION_EPSILON", FRACTION, "The final chance of starting a random action."),
+    Constant("EXPLORATION_START_STEP", whole(0), "The step at which epsilon starts to fall."),
+    Constant("EXPLORATION_DURATION", whole(0), "The steps over which it falls."),
+    Constant(
+        "EXPLORATION_HOLD",
+        whole(1, 1_000_000),
+        "The longest time for which a random action is held. 1: not held.",
+        "steps",
+    ),
+    Constant(
+        "SEEK_NOVELTY",
+        FLAG,
+        "Renewed values favour rare states until five rewards have differed from the first. In training, a "
+        "state that recurs tries each action once.",
+    ),
+    common.EVAL_EPSILON,
+]
+ENCODER = [
+    Constant(
+        "KEY_PROJECTION",
+        registry.part(Keys, registry.PROJECTIONS, None),
+        "The fixed part of a key: `'smooth'` (images only), `'orthogonal'`, `'gaussian'`, `None` or your own.",
+        tags={STRUCTURAL},
+    ),
+    Constant(
+        "KEY_NETWORK",
+        registry.part(Keys, registry.NETWORKS, False),
+        "Its learned part: `True` for `CONVS`, `FCS` and a linear layer of `DND_KEY_SIZE`, `False` or your own.",
+        tags={STRUCTURAL},
+    ),
+    Constant(
+        "KEY_NETWORK_LIMIT",
+        optional(number(1e-6, 1e6)),
+        "The learned part's greatest length, as a share of the fixed part's. `None`: no limit.",
+        tags={STRUCTURAL},
+    ),
+    common.CONVS,
+    common.FCS,
+]
+LEARNING = [
+    common.REPLAY_BUFFER_SIZE.using(meaning="Steps kept for updates, refreshing and `--explain`."),
+    common.BATCH_SIZE,
+    common.LEARNING_START_STEP,
+    common.UPDATE_INTERVAL,
+    Constant("LEAVE_ONE_OUT", FLAG, "In the loss, a step's own entry does not answer for it."),
+    common.REWARD_RANGE,
+    common.OPTIMIZER.using(meaning=f"The encoder's: {common.OPTIMIZER.meaning} Keys and values always use RMSProp."),
+    common.LR.using(meaning="The encoder's learning rate."),
+    common.MOMENTUM,
+    common.EPSILON,
+    common.GRAD_CLIPPING,
+]
+MEMORY = [
+    Constant("DND_CAPACITY", whole(1, MAX_ROWS), "Entries per action. RAM follows what is filled."),
+    Constant("DND_P", whole(1, 2048), "Neighbours per lookup."),
+    Constant("DND_KEY_SIZE", WIDTH, "Numbers per key.", tags={STRUCTURAL}),
+    Constant(
+        "DND_KERNEL",
+        registry.part(Kernel, registry.KERNELS),
+        "A neighbour's weight at squared distance d. `'inverse'`: 1 / (d + delta). `'relative'`: the same with "
+        "d divided by the neighbours' mean. `'mean'`: all alike. Or your own.",
+    ),
+    Constant("DND_DELTA", POSITIVE, "That delta."),
+    Constant("DND_OWN_VALUE", FLAG, "A state that a memory holds answers with its own value alone."),
+    Constant(
+        "DND_REVISIT",
+        choice("renew", "blend", "rise", "max"),
+        "How a new return changes a known state's value. `'renew'`: only through the refresh, or as `'blend'` "
+        "if that renews no values. `'blend'`: by `DND_ALPHA`. `'rise'`: at once if higher, blended if lower. "
+        "`'max'`: only if higher.",
+    ),
+    Constant("DND_ALPHA", FRACTION, "The share of the new return in a blend."),
+    Constant("DND_LR", SIZE, "The learning rate of retrieved keys and values. 0: gradients leave them alone."),
+    Constant(
+        "DND_SEARCH",
+        choice("auto", "exact"),
+        "`'auto'`: an index on a CPU, exact on a GPU. `'exact'`: exact everywhere.",
+    ),
+    Constant("DND_RECALL", FRACTION, "The share of the true neighbours that the index tunes itself to find."),
+    Constant(
+        "DEVICES",
+        values.DEVICES,
+        "Memory i lives on `DEVICES[i % len(DEVICES)]`. `['auto']` is every GPU, or else the CPU.",
+        tags={INCIDENTAL},
+    ),
+]
+DECLARED = [*OBSERVATIONS, *RETURNS, *EXPLORATION, *ENCODER, *LEARNING, *MEMORY]
+
+_NO_ADDITIONS = {
+    "REFRESH_RATE": 0,
+    "EXPLORATION_HOLD": 1,
+    "SEEK_NOVELTY": False,
+    "LEAVE_ONE_OUT": False,
+    "STANDARDIZE_STEPS": 1000,
+    "STANDARDIZE_PIXELS": False,
+    "IMAGE_SHRINK": 1,
+    "LIFE_PENALTY": 0,
+}
+
+# Pritzel et al. 2017. docs/algorithm.md says which of these the paper gives and where the rest come from.
+PAPER = {
+    **_NO_ADDITIONS,
+    "GAMMA": 0.99,
+    "N_STEP": 100,
+    "EXPLORATION_TYPE": "linear",
+    "EXPLORATION_EPSILON": 0.001,
+    "EXPLORATION_START_STEP": 5000,
+    "EXPLORATION_DURATION": 20_000,
+    "KEY_PROJECTION": None,
+    "KEY_NETWORK": True,
+    "REPLAY_BUFFER_SIZE": 100_000,
+    "BATCH_SIZE": 32,
+    "LEARNING_START_STEP": 50_000,
+    "UPDATE_INTERVAL": 4,
+    "LR": 7.9e-6,
+    "OPTIMIZER": "rmsprop",
+    "MOMENTUM": 0,
+    "EPSILON": 0.01,
+    "GRAD_CLIPPING": None,
+    "DND_CAPACITY": 500_000,
+    "DND_P": 50,
+    "DND_KEY_SIZE": 128,
+    "DND_KERNEL": "inverse",
+    "DND_DELTA": 0.001,
+    "DND_OWN_VALUE": False,
+    "DND_REVISIT": "blend",
+    "DND_ALPHA": 0.1,
+    "DND_LR": 7.9e-6,
+    "DND_RECALL": 0.93,  # 50 neighbours lie in many cells, and each hundredth beyond this costs a tenth more time
+}
+PAPER_FOR_IMAGES = {
+    "CONVS": [(32, 8, 4), (64, 4, 2), (64, 3, 1)],
+    "FCS": [],
+    "STATE_WINDOW": 4,
+    "IMAGE_SIZE": 84,
+}
+
+# Blundell et al. 2016
+MFEC = {
+    **_NO_ADDITIONS,
+    "STATE_WINDOW": 1,
+    "GAMMA": 1,
+    "N_STEP": None,
+    "EXPLORATION_TYPE": "constant",
+    "EXPLORATION_EPSILON": 0.005,
+    "KEY_PROJECTION": "gaussian",
+    "KEY_NETWORK": False,
+    "DND_P": 11,
+    "DND_KEY_SIZE": 64,
+    "DND_KERNEL": "mean",
+    "DND_OWN_VALUE": True,
+    "DND_REVISIT": "max",
+    "DND_LR": 0,
+}

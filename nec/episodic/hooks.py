@@ -1,0 +1,70 @@
+"""Where a part that the paper does not have may step in. `additions/` has those of the defaults."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Callable, Sequence
+
+import numpy as np
+
+from nec.core.experience import Arrays, Transition
+from nec.core.state import State
+
+if TYPE_CHECKING:
+    from nec.episodic.network import Estimate
+    from nec.episodic.policy import Choice, Odds
+    from nec.graph.descent import Feeds
+
+
+class Addition:
+    """Override only the hooks that you need. Those for acting may change their arguments, and nothing else."""
+
+    key = ""  # where the agent's state has its own; several may share one
+
+    def amend_estimate(self, estimate: Estimate) -> None:
+        """Change the values on which the agent acts, and from which returns bootstrap."""
+
+    def initial_carry(self, count: int) -> Arrays:
+        return {}
+
+    def amend_odds(self, odds: Odds, estimate: Estimate) -> None:
+        """In training, before an action is drawn."""
+
+    def amend_choice(self, choice: Choice, rng: np.random.Generator) -> None:
+        """In training, after it is drawn."""
+
+    def amend_transition(self, transition: Transition) -> Transition:
+        """Before a step is stored, to change its reward or to take note of it."""
+        return transition
+
+    def amend_presence(self, is_present: Any, rows: Any, feeds: Feeds) -> Any:
+        """In the graph of the loss: which of the neighbours' `rows` may answer."""
+        return is_present
+
+    def amend_error(self, error: Any, feeds: Feeds) -> Any:
+        """In the graph: Q(s, a) - R for each replayed step."""
+        return error
+
+    def amend_loss(self, loss: Any, feeds: Feeds) -> Any:
+        """In the graph, to add a term."""
+        return loss
+
+    def amend_batch(self, batch: dict[str, Any], observations: np.ndarray, actions: np.ndarray) -> None:
+        """Give a value to each feed that the hooks in the graph have made."""
+
+    def run_if_due(self) -> None:
+        """Between two updates, the one moment at which the memories may change."""
+
+    def inherit(self, state: State) -> None:
+        """Go on from another run's agent, which may have nothing but "weights"."""
+
+    def get_state(self) -> State:
+        return {}
+
+    def set_state(self, state: State) -> None:
+        """Takes what is under `key`."""
+
+
+def hooks(additions: Sequence[Any], name: str) -> list[Callable[..., Any]]:
+    """The methods of this name that do something, in order."""
+    idle = getattr(Addition, name, None)
+    return [getattr(each, name) for each in additions if getattr(type(each), name, idle) is not idle]

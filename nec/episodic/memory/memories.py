@@ -1,0 +1,65 @@
+"""One DND per action. Nothing else maps actions to memories."""
+
+from __future__ import annotations
+
+from typing import Any, Sequence
+
+import numpy as np
+
+from nec.episodic.memory.answer import Neighbours
+from nec.episodic.memory.dnd import DND, Entries, MemorySettings
+from nec.graph.tensorflow import tf
+
+
+class Memories(Sequence[DND]):
+    """Build it inside a graph. Action i's memory lives on `devices[i]`."""
+
+    def __init__(self, settings: MemorySettings, devices: Sequence[str]) -> None:
+        self.settings = settings
+        self._dnds = [DND(f"dnd{action}", device, settings) for action, device in enumerate(devices)]
+
+    def __len__(self) -> int:
+        return len(self._dnds)
+
+    def __getitem__(self, action: Any) -> Any:
+        return self._dnds[action]
+
+    def __iter__(self) -> Any:
+        return iter(self._dnds)
+
+    def lookup_all(self, keys: tf.Tensor) -> Neighbours:
+        """[N, actions, p, ...]"""
+        lookups = [dnd.lookup(keys) for dnd in self._dnds]
+        with tf.name_scope("kernel/"):
+            return Neighbours(*(tf.stack(tensors, 1) for tensors in zip(*lookups)))
+
+    def lookup_taken(self, keys: tf.Tensor, counts: tf.Tensor) -> tuple[Neighbours, list[Neighbours]]:
+        """For keys that are sorted by action, with `counts` of each: [N, p, ...], and each memory's share of that."""
+        lookups = [dnd.lookup(own) for dnd, own in zip(self._dnds, tf.split(keys, counts, num=len(self)))]
+        with tf.name_scope("kernel/"):
+            return Neighbours(*(tf.concat(tensors, 0) for tensors in zip(*lookups))), lookups
+
+    def write(self, actions: np.ndarray, entries: Entries) -> int:
+        """Returns the number of revisits."""
+        return sum(
+            self._dnds[action].write(Entries(*(column[actions == action] for column in entries)))
+            for action in np.unique(actions).tolist()
+        )
+
+    def touch(self, rows: Sequence[np.ndarray] | np.ndarray) -> None:
+        """Note that these rows, by action, served as neighbours."""
+        for dnd, own in zip(self._dnds, rows):
+            dnd.touch(own)
+
+    def rows_of(self, states: Sequence[int]) -> np.ndarray:
+        """[N, actions]: the row that holds each state, by its fingerprint, or -1."""
+        return np.array([[dnd.ledger.row_of.get(state, -1) for dnd in self._dnds] for state in states])
+
+    def are_empty(self) -> list[bool]:
+        return [not dnd.ledger.row_of for dnd in self._dnds]
+
+    def renumber_sources(self, first: int | None) -> None:
+        """The replay now counts from the step that had the id `first`. None: it is another replay altogether."""
+        for dnd in self._dnds:
+            sources = dnd.ledger.sources[: len(dnd)]
+            sources[:] = -1 if first is None else np.maximum(sources - first, -1)

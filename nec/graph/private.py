@@ -1,0 +1,37 @@
+"""Every use of TensorFlow's private names. tests/graph/test_private.py says which one a new version has broken."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Sequence
+
+from nec.graph.tensorflow import CallableOptions, script_ops, tf
+
+
+def compiled_call(
+    session: tf.Session, inputs: Sequence[tf.Tensor], outputs: Sequence[tf.Tensor], effects: Sequence[tf.Operation]
+) -> Callable[..., Any]:
+    """Keras ran on this, and Session.run costs 20 times as much."""
+    feed, fetch, target = ([each.name for each in group] for group in (inputs, outputs, effects))
+    return session._make_callable_from_options(CallableOptions(feed=feed, fetch=fetch, target=target))
+
+
+def keep_first_buffer(variable: tf.Variable) -> None:
+    """Lets a variable take over the buffer of its first value, where it would otherwise copy it."""
+    variable.initializer._set_attr("_grappler_relax_allocator_constraints", tf.AttrValue(b=True))
+
+
+class PythonOp(script_ops.EagerFunc):
+    """`tf.py_func` for a function from one array to one array. Keep it for as long as the graph is run.
+
+    TensorFlow calls this class directly, whereas it wraps a plain function in checks that cost as much as a search.
+    """
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._function = function
+        self._token = script_ops._py_funcs.insert(self)
+
+    def __call__(self, _device: Any, _token: Any, arguments: Any) -> Any:
+        return self._function(*arguments)
+
+    def on(self, tensor: Any, dtype: Any, name: str) -> Any:
+        return tf.raw_ops.PyFunc(input=[tensor], token=self._token, Tout=[dtype], name=name)[0]
