@@ -1,5 +1,6 @@
 """What every agent must do. A new agent joins by being listed in AGENTS."""
 
+import contextlib
 import itertools
 import os
 import shutil
@@ -12,6 +13,9 @@ import pytest
 import nec
 from nec.env.wrapper import EnvWrapper
 from nec.registry import AGENTS
+from nec.run.demo import load_agent
+from nec.run.plan import new_plan, open_source
+from nec.run.request import Request
 from nec.storage import checkpoint
 from tests.helpers import (
     EPISODIC_AGENTS,
@@ -30,7 +34,6 @@ from tests.helpers import (
 )
 from tests.toy_envs import CUES
 
-every_agent = pytest.mark.parametrize("agent", AGENTS)
 CODES = [agent for agent in AGENTS if agent != "dreamer"]  # slow to build, and dreamer-v2 runs the same code
 EARLY = {"LEARNING_START_STEP": 60, "EVAL_EPISODES": 1, "EVAL_INTERVAL": 300, "CHECKPOINT_INTERVAL": 250}
 SETTINGS = {
@@ -144,7 +147,7 @@ def test_learns_from_every_kind_of_observation(agent, kind):
 @pytest.mark.parametrize("agent", ALL_OPTIONS)
 def test_learns_continuous_actions_within_their_bounds(agent):
     assert learned_reward(agent, "Aim-v0") > 0.5  # the best blind action gets 0
-    policy = nec.load("run")
+    policy = nec.load("run", TOY + "Aim-v0")
     assert 10 < policy.act(-1)[0] < 12 < (policy.reset() or policy.act(0))[0] < 14
 
 
@@ -153,7 +156,7 @@ def save_decisions(run, path):
 
 
 @pytest.mark.parametrize("agent, env", [*((agent, "Pong") for agent in CODES), ("nec", "CartPole-v1")])
-def test_a_new_process_gets_the_same_values_and_the_demo_repeats_the_evaluation(agent, env, monkeypatch, capsys):
+def test_a_new_process_gets_the_same_values_and_a_demo_writes_nothing(agent, env, monkeypatch, capsys):
     live, seen = {}, []
     original_start, original_step = nec.Trainer.start, EnvWrapper.step
 
@@ -172,18 +175,22 @@ def test_a_new_process_gets_the_same_values_and_the_demo_repeats_the_evaluation(
     assert (np.load("loaded.npy") == live["numbers"]).all()
     before = snapshot(".")
     assert train("--demo", "--load", "run") == 0
-    assert capsys.readouterr().out.endswith(f"mean reward: {lines('results/run/evaluation.json')[-1]['reward']}\n")
+    assert "mean reward: " in capsys.readouterr().out
     assert snapshot(".") == before
+    with contextlib.ExitStack() as cleanup:
+        plan = new_plan(Request(), open_source("run", cleanup))
+        evaluator = plan.make_evaluator(plan.make_env(cleanup), [], plan.seed)
+        assert evaluator.start(load_agent(plan, -1), 400) == lines("results/run/evaluation.json")[-1]["rewards"]
 
 
-@every_agent
+@pytest.mark.parametrize("agent", [*AGENTS, "nec-images", "nec-paper"])
 def test_a_format_1_run_from_the_other_stack_opens_and_goes_on(agent):
     for stack in ("tf1", "tf2"):
         run = Path("results", stack)
         shutil.copytree(ROOT / "tests" / "format_1" / f"{agent}_{stack}", run)
-        moved = {"DEVICES": "/cpu:1,/cpu:0"} if agent in EPISODIC_AGENTS else {}
+        moved = {"DEVICES": "/cpu:1,/cpu:0"} if agent.startswith(EPISODIC_AGENTS) else {}
         policy, expected = nec.load(stack, **moved), lines(run / "expected_values.json")[0]
-        numbers = decision_numbers(policy.agent, np.array(expected["observations"]))
+        numbers = decision_numbers(policy.agent, np.array(expected["observations"], policy.agent.spec.dtype))
         assert numbers == pytest.approx(np.array(expected["q"]), rel=1e-3, abs=1e-6)
         games = (run / "train.json").read_bytes()
         assert train("--resume", stack, "--steps", 500, **moved) == 0

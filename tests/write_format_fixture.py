@@ -15,18 +15,28 @@ from nec.registry import AGENTS
 from nec.storage.checkpoint import FORMAT_VERSION
 from tests.helpers import EPISODIC_AGENTS, ROOT, decision_numbers, tiny
 
+SIZES = {"DND_KEY_SIZE": 4, "FCS": [4], "DYN_DETER": 4, "DYN_HIDDEN": 4, "DYN_STOCH": 2}
+RUNS = {
+    **{
+        agent: {"agent": agent, "env": "CartPole-v1" if agent in EPISODIC_AGENTS else "Pendulum-v1"} for agent in AGENTS
+    },
+    "nec-images": {"agent": "nec", "env": "Qbert", "IMAGE_SIZE": 12, "CONVS": [(2, 4, 2)], "EVAL_MAX_STEPS": 50},
+    "nec-paper": {"agent": "nec", "env": "CartPole-v1", "preset": "paper"},
+}
+
 if __name__ == "__main__":
     os.chdir(tempfile.mkdtemp())
-    for agent in AGENTS:
-        name = f"{agent}_tf{VERSION[0]}"
+    for kind, options in RUNS.items():
+        name, agent = f"{kind}_tf{VERSION[0]}", options["agent"]
         home = ROOT / "tests" / f"format_{FORMAT_VERSION}" / name
         if home.exists():
             continue
-        sizes = {"DND_KEY_SIZE": 4, "FCS": [4], "DYN_DETER": 4, "DYN_HIDDEN": 4, "DYN_STOCH": 2}
-        constants = tiny(agent, EVAL_EPISODES=1, LEARNING_START_STEP=100, DND_LR=0.01 * (agent == "nec"), **sizes)
-        env, features = ("CartPole-v1", 4) if agent in EPISODIC_AGENTS else ("Pendulum-v1", 3)
-        folder = nec.train(env, agent=agent, steps=300, outdir=name, **constants)
-        observations = np.random.default_rng(0).normal(size=(5, 1, features)).astype(np.float32) / 10
-        values = decision_numbers(nec.load(name).agent, observations)
+        constants = tiny(agent, EVAL_EPISODES=1, LEARNING_START_STEP=100, DND_LR=0.01 * (agent == "nec"), **SIZES)
+        folder = nec.train(steps=300, outdir=name, **options, **constants)
+        loaded, rng = nec.load(name).agent, np.random.default_rng(0)
+        shape = (5, *loaded.spec.observation_shape)
+        observations = rng.integers(100, size=shape) if loaded.spec.is_image else rng.normal(size=shape) / 10
+        observations = observations.astype(loaded.spec.dtype)
+        values = decision_numbers(loaded, observations)
         nec.JsonLogger(folder / "expected_values.json").plot(observations=observations, q=values)
         shutil.copytree(folder, home, ignore=shutil.ignore_patterns(".*", "open_loop"))

@@ -54,8 +54,7 @@ class Agent(abc.ABC):
     def observe(self, transition: Transition, step: int) -> None:
         """Take in one step of every training environment, made after `step` earlier agent steps."""
 
-    @abc.abstractmethod
-    def update(self, step: int) -> None:
+    def update(self, step: int) -> None:  # noqa: B027
         """Run the learning that is due once `step` agent steps have been made."""
 
     def take_metrics(self) -> dict[str, float]:
@@ -77,12 +76,12 @@ class Agent(abc.ABC):
         """Start from another run's state, which may have nothing but "weights"."""
         self.set_weights(state["weights"])
 
-    @abc.abstractmethod
     def get_state(self) -> State:
-        """Everything, with `get_weights()` under "weights"."""
+        """Everything that an exact resume needs, with `get_weights()` under "weights"."""
+        return {"weights": self.get_weights()}
 
-    @abc.abstractmethod
-    def set_state(self, state: State) -> None: ...
+    def set_state(self, state: State) -> None:
+        self.set_weights(state["weights"])
 
     def close(self) -> None:  # noqa: B027
         """Release threads and the graph."""

@@ -26,9 +26,11 @@ __all__ = ["API", "atari_games", "gym", "load_emulator"]
 
 @functools.lru_cache(maxsize=None)
 def _ale() -> Any:
+    registered = dict(gym.envs.registry)
     with silenced():
         import ale_py
         import ale_py.roms
+    gym.envs.registry.update(registered)  # it registers its games over the user's tasks of the same names
     ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
     return ale_py
 

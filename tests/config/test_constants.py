@@ -1,61 +1,110 @@
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
-from nec.config.presets import AGENTS, PRESETS, SHARED
-from nec.config.rules import FILE_RULES, RULES
 
+import nec
 from nec import UserError
 from nec.config import Kind, Overrides
+from nec.config.constant import UNSET
 from nec.config.files import read_constants
-from nec.config.resolve import file_defaults, names_of
-from nec.registry import constants_for
+from nec.episodic.needs import NecNeeds
+from nec.registry import AGENTS, constants_for, declared_by, needs_type
+from tests import constant_tables
 from tests.helpers import ROOT, outcome, train
 
 CLEAN = {"FINAL_STEP": 100_000, "GAMMA": 0.5}
+FORMAT_1 = ROOT / "tests" / "format_1"
+KINDS = [Kind(images, continuous) for images in (False, True) for continuous in (False, True)]
 
 
 @pytest.mark.parametrize("name", ["box_constants.py", "atari_constants.py"])
-def test_both_files_define_and_explain_every_constant(name):
-    assert set(re.findall(r"(?m)^([A-Z_]+) = .*  # \S", (ROOT / name).read_text())) == set(FILE_RULES)
-    assert set(file_defaults(name.startswith("atari"))) == set(FILE_RULES)
+def test_both_files_define_and_explain_every_constant_without_a_default(name):
+    expected = {name for name, constant in declared_by("nec").items() if constant.default is UNSET}
+    assert set(re.findall(r"(?m)^([A-Z_]+) = .*  # \S", (ROOT / name).read_text())) == expected
 
 
-def documented(*pages):
-    cells = [cell for page in pages for cell in re.findall(r"(?m)^\| (`[^|]+)", (ROOT / f"docs/{page}.md").read_text())]
-    return set(re.findall(r"`([A-Z][A-Z_]+)`", " ".join(cells)))
-
-
-@pytest.mark.parametrize(
-    "agent, pages",
-    [
-        ("nec", []),
-        ("ppo", ["agents", "ppo-sac"]),
-        ("sac", ["agents", "ppo-sac"]),
-        ("recurrent-sac", ["agents", "ppo-sac", "recurrent-sac"]),
-        ("dreamer", ["agents", "dreamer"]),
-    ],
-)
-def test_the_docs_list_every_constant(agent, pages):
-    assert names_of(agent) - documented("constants", "scaling", *pages) == set()
-    assert documented("constants", "scaling", *pages) <= set(RULES)
+def test_the_docs_tables_are_those_of_the_declarations():
+    stale = [page.name for page in constant_tables.PAGES if page.read_text() != constant_tables.renewed(page)]
+    assert stale == [], "run python -m tests.constant_tables"
+    listed = {name for page in constant_tables.PAGES for name in re.findall(r"(?m)^\| `(\w+)`", page.read_text())}
+    assert {name for agent in AGENTS for name in declared_by(agent)} <= listed
 
 
 @pytest.mark.parametrize("agent", AGENTS)
-@pytest.mark.parametrize("kind", [Kind(images, continuous) for images in (False, True) for continuous in (False, True)])
-def test_no_preset_or_kind_of_task_adds_a_constant(agent, kind):
-    for preset in [None, *(name for name, agents in PRESETS.items() if agent in agents)]:
-        assert set(constants_for(agent, kind, Overrides(preset))) == names_of(agent)
+def test_every_preset_names_only_constants_that_its_agent_has(agent):
+    needs = needs_type(agent)
+    for kind in KINDS:
+        for preset, values in needs.presets(kind).items():
+            assert {*values, *needs.variant(kind)} <= set(constants_for(agent, kind, Overrides(preset)))
 
 
-def test_every_rule_belongs_to_some_agent():
-    assert {name for agent in AGENTS for name in declared_by(agent)} == set(RULES)
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_constant_that_released_runs_lack_says_what_they_imply(agent):
+    released = json.loads((FORMAT_1 / f"{agent}_tf2" / "constants.json").read_text())
+    assert [name for name, each in declared_by(agent).items() if name not in released and each.before is UNSET] == []
 
 
-def test_a_run_saved_without_the_shared_constants_goes_on_as_it_was():
-    neutral = {"ENV_KWARGS": {}, "ACTION_REPEAT": 1, "TIME_LIMIT": None, "PIXELS": False, "COL_WORKERS": 0}
-    assert {name: SHARED[name] for name in neutral} == neutral
+@pytest.mark.parametrize("agent, preset", [("nec", "paper"), ("mfec", None)])
+@pytest.mark.parametrize("kind", ["vectors", "images"])
+def test_the_published_algorithms_keep_every_value(agent, preset, kind):
+    pinned = json.loads((ROOT / "tests/config/published.json").read_text())[f"{preset or agent} on {kind}"]
+    later = {name: each.before for name, each in declared_by(agent).items() if name not in pinned}
+    assert constants_for(agent, Kind(kind == "images"), Overrides(preset)) == {**pinned, **later}
+
+
+def test_a_format_1_run_resumes_to_the_same_result_after_constants_are_added(monkeypatch, capsys):
+    class Grown(nec.Nec):
+        def __init__(self, spec, constants, seed, gpu):
+            constants = type(constants)(constants, GAMMA=constants.GAMMA * constants.HASTE)
+            constants["DND_KEY_SIZE"] += constants.SPARE_WIDTH
+            super().__init__(spec, constants, seed, gpu)
+
+    for name in ("before", "after", "hasty"):
+        shutil.copytree(FORMAT_1 / "nec_tf2", f"results/{name}")
+    assert train("--resume", "before", "--steps", 600) == 0
+    added = [
+        nec.Constant("HASTE", nec.number(0, 1), default=0.5, before=1),
+        nec.Constant("SPARE_WIDTH", nec.whole(0), default=3, tags={nec.STRUCTURAL}, before=0),
+    ]
+    monkeypatch.setattr(NecNeeds, "declares", [*NecNeeds.declares, *added])
+    monkeypatch.setattr(NecNeeds, "agent", Grown)
+    assert train("--resume", "after", "--steps", 600) == 0
+    assert outcome("after") == outcome("before")
+    assert train("--resume", "hasty", HASTE=0.5) == train("--load", "hasty", SPARE_WIDTH=3) == 2
+    assert re.search("HASTE = 1.0, not 0.5.*SPARE_WIDTH = 0, not 3", capsys.readouterr().err, re.DOTALL)
+    chosen = [
+        constants_for(agent, Kind(False), Overrides(preset)) for agent, preset in [("nec", None), ("nec", "paper")]
+    ]
+    assert [constants.HASTE for constants in chosen] == [0.5, 1]
+
+
+def test_an_older_constants_file_gets_the_earlier_value_and_a_broken_one_is_named(monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    text = (ROOT / "box_constants.py").read_text()
+    Path("box_constants.py").write_text(text.replace("REWARD_RANGE =", "_gone ="))
+    assert constants_for("nec", Kind(False), Overrides()).REWARD_RANGE is None
+    for broken, message in [
+        (text.replace("GAMMA =", "_gone ="), "not define GAMMA"),
+        (text + "GAMA = 1", "mean GAMMA"),
+    ]:
+        Path("box_constants.py").write_text(broken)
+        with pytest.raises(UserError, match=message):
+            constants_for("nec", Kind(False), Overrides())
+
+
+def test_what_is_assigned_to_constants_takes_effect_and_is_checked():
+    spec = nec.EnvWrapper("CartPole-v1").spec
+    constants = nec.default_constants(spec)
+    constants.DND_P = 3.0
+    assert nec.make_agent(spec, constants).memories.settings.neighbours == 3
+    for change, message in [({"DND_P": 0}, "DND_P is 0"), ({"DND_PP": 3}, "Did you mean DND_P")]:
+        changed = nec.default_constants(spec)
+        changed.update(change)
+        with pytest.raises(UserError, match=message):
+            nec.make_agent(spec, changed)
 
 
 def test_the_paper_preset_has_the_published_numbers():
@@ -67,6 +116,10 @@ def test_the_paper_preset_has_the_published_numbers():
         **{"OPTIMIZER": "rmsprop", "LR": 7.9e-6, "DND_LR": 7.9e-6, "DND_REVISIT": "blend", "DND_ALPHA": 0.1},
     }
     assert {name: constants[name] for name in published} == published
+
+
+def from_file(path):
+    return constants_for("nec", Kind(images=False), Overrides().plus(read_constants(path), str(path)))
 
 
 def test_later_sources_win():
@@ -84,7 +137,7 @@ def test_later_sources_win():
 
 
 @pytest.mark.parametrize(
-    "name, content",
+    "file, content",
     [
         ("a.json", b'\xef\xbb\xbf{\r\n"FINAL_STEP": 1e5,\r\n"GAMMA": 0.5\r\n}\r\n'),
         ("b é.JSON", b'{"final_step": 100000.0, "Gamma": 5e-1}'),
@@ -92,9 +145,9 @@ def test_later_sources_win():
         ("d.py", b"\xef\xbb\xbffinal_step = 10 ** 5\r\nGAMMA = .5\r\n"),
     ],
 )
-def test_files_as_people_save_them_read_like_clean_ones(name, content):
-    Path(name).write_bytes(content)
-    assert json.dumps(read_constants(Path(name))) == json.dumps(CLEAN)
+def test_files_as_people_save_them_read_like_clean_ones(file, content):
+    Path(file).write_bytes(content)
+    assert json.dumps({name: from_file(Path(file))[name] for name in CLEAN}) == json.dumps(CLEAN)
 
 
 @pytest.mark.parametrize(
@@ -115,7 +168,7 @@ def test_files_as_people_save_them_read_like_clean_ones(name, content):
 def test_ambiguous_files_get_a_message_that_names_the_cause(name, content, message):
     Path(name).write_text(content)
     with pytest.raises(UserError, match=message):
-        read_constants(Path(name))
+        from_file(Path(name))
 
 
 def test_a_runs_constants_file_saved_on_windows_gives_the_same_run():

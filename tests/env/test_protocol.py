@@ -62,13 +62,13 @@ def test_pixels_replace_the_observation_and_bring_the_defaults_for_images():
         == 0
     )
     assert json.loads(Path("results/run/run.json").read_text())["spec"]["window"] == 4
-    assert nec.load("run").env.reset()[0][0, 0].tolist() == [200, 30, 30]
+    assert nec.load("run", TOY + "Cue_units-v0").env.reset()[0][0, 0].tolist() == [200, 30, 30]
 
 
 def test_keyword_arguments_reach_the_environment_and_chosen_info_the_log():
     constants = tiny("sac", ENV_KWARGS="{'length':3,'size':2}", INFO_KEYWORDS="time,action,absent", EVAL_EPISODES=0)
     assert train("--agent", "sac", "--env", ECHO, "--steps", 3, "--outdir", "run", **constants) == 0
-    assert train("--resume", "run", "--steps", 6) == 0
+    assert train("--resume", "run", "--steps", 6, "--env", ECHO) == 0
     game = lines("results/run/train.json")[1]
     assert (game["step"], game["time"], len(game["action"]), game["absent"]) == (6, 3, 2, None)
 

@@ -5,9 +5,12 @@ from numpy.testing import assert_allclose
 import nec
 from nec import EnvWrapper, Trainer
 from nec.core.experience import Transition, fingerprint
+from nec.episodic.additions.held_actions import HeldActions
+from nec.episodic.additions.novelty import Novelty
+from nec.episodic.additions.refresh import Refresh
+from nec.episodic.additions.renewal import Renewal
 from nec.episodic.memory.dnd import Entries
-from nec.episodic.network import Batch
-from nec.episodic.policy import hold_random_actions
+from nec.episodic.policy import Choice, Odds
 from tests.helpers import make_agent, plain
 from tests.toy_envs import Counter, Cue
 
@@ -19,6 +22,21 @@ def trained(env, steps, **constants):
     agent = make_agent(env, **{**RANDOM, "N_STEP": 3, "DND_P": 5, **constants})
     Trainer(env, agent, steps).start()
     return agent
+
+
+def addition(agent, kind):
+    return next(each for each in agent.additions if isinstance(each, kind))
+
+
+def graph_outputs(network, inputs):
+    """Keys and values for inputs that are already prepared."""
+    return network._estimate(inputs)[:2]
+
+
+def bonuses_for(agent, square_distances, visits):
+    renewal = Renewal(None, None, visits, None, None, square_distances, None, np.zeros(len(visits)))
+    addition(agent, Novelty).amend_renewal(renewal)
+    return renewal.bonuses.tolist()
 
 
 def stored_value(agent, action, observation):
@@ -33,7 +51,7 @@ def test_training_moves_every_trainable_variable(preset, env_id, sizes):
     constants = {"preset": preset, "LEARNING_START_STEP": 200, "LR": 1e-2, **sizes}
     before, agent = make_agent(env, **constants).get_weights()["encoder"], trained(env, 400, **constants)
     after = agent.get_weights()["encoder"]
-    names = [weight.op.name for weight in agent.network.graph.get_collection("trainable_variables")]
+    names = [weight.op.name for weight in agent.network.encoder.trained]
     assert len(names) >= 4
     assert [name for name in names if np.abs(after[name] - before[name]).max() < 1e-7] == []
 
@@ -62,10 +80,10 @@ def test_gradients_match_finite_differences(kernel):
     network, rng, rows = agent.network, np.random.default_rng(0), np.arange(4)
     for memory in agent.memories:
         memory.write(Entries(rows, rng.normal(size=(4, 2)), rng.normal(size=4), rows, rows))
-    batch = Batch(rng.normal(size=(5, 1, 2)), [2, 3], rng.normal(size=5), [-1] * 5)
+    batch = {"inputs": rng.normal(size=(5, 1, 2)), "counts": [2, 3], "returns": rng.normal(size=5)}
     update = network.compute_update(batch)
-    q = network.estimate(batch.inputs).q[np.arange(5), [0, 0, 1, 1, 1]]
-    assert update.loss == pytest.approx(np.mean((q - batch.returns) ** 2), rel=1e-5)
+    q = graph_outputs(network, batch["inputs"])[1][np.arange(5), [0, 0, 1, 1, 1]]
+    assert update.loss == pytest.approx(np.mean((q - batch["returns"]) ** 2), rel=1e-5)
 
     def slopes(array, write):
         result = np.zeros(array.shape)
@@ -78,9 +96,9 @@ def test_gradients_match_finite_differences(kernel):
         write(array)
         return result
 
-    weights = network.encoder_weights.get()
+    weights = network.encoder.weights.get()
     for (name, weight), gradient in zip(weights.items(), update.gradients):
-        measured = slopes(weight, lambda new, name=name: network.encoder_weights.set({**weights, name: new}))
+        measured = slopes(weight, lambda new, name=name: network.encoder.weights.set({**weights, name: new}))
         assert_allclose(gradient, measured, atol=1e-3)
         assert np.abs(measured).max() > 0.01
     for memory, step in zip(agent.memories, update.row_steps):
@@ -129,7 +147,7 @@ def test_refreshing_rewrites_values_as_lambda_returns(knows_values, terminal, fi
     one_step(agent, 1, 1, 4.0, 2, terminal=terminal, last=True)
     agent._writer.write()
     agent.memories[0].values.write([0], [100])
-    agent._refresh.refresh(np.arange(agent.replay.count))
+    addition(agent, Refresh).refresh(np.arange(agent.replay.count))
     expected = [1 + 0.5 * (0.75 * 100 + 0.25 * final_return), final_return]
     assert [stored_value(agent, 1, np.array([[0.0, t]])) for t in (0, 1)] == pytest.approx(expected)
     assert agent.replay.returns[:2] == pytest.approx(expected)
@@ -142,7 +160,7 @@ def test_refreshing_joins_trajectories_and_averages_the_visits_to_a_state():
     for reward in (6.0, 10.0):  # only later games find what the other action pays in state 1
         one_step(agent, 1, 1, reward, 2, first=True, terminal=True, last=True)
     agent._writer.write()
-    agent._refresh.refresh(np.arange(agent.replay.count))
+    addition(agent, Refresh).refresh(np.arange(agent.replay.count))
     assert [stored_value(agent, t, np.array([[0.0, t]])) for t in (0, 1)] == pytest.approx([0.5 * 8, 8])
 
 
@@ -154,7 +172,7 @@ def test_a_return_does_not_follow_a_bad_action_out_of_a_state_that_recurs(own_va
     one_step(agent, 1, 0, -100.0, 2, terminal=True, last=True)
     one_step(agent, 1, 1, 8.0, 2, first=True, terminal=True, last=True)
     agent._writer.write()
-    agent._refresh.refresh(np.arange(agent.replay.count))
+    addition(agent, Refresh).refresh(np.arange(agent.replay.count))
     assert stored_value(agent, 0, np.array([[0.0, 0]])) == pytest.approx(expected)
 
 
@@ -163,7 +181,7 @@ def test_a_return_does_not_follow_a_bad_action_out_of_a_state_that_recurs(own_va
 )
 def test_a_state_that_recurs_tries_its_other_actions_in_training(knows_values, seeks, training, expected):
     agent, step = knows_values, 10**6  # epsilon has fallen
-    agent.constants["SEEK_NOVELTY"] = seeks
+    addition(agent, Novelty)._is_on = seeks
     one_step(agent, 0, 0, 9.0, 1, first=True, terminal=True, last=True)
     agent._writer.write()
     known_and_new, rng = np.array([[[0.0, 0]], [[0.0, 1]]]), np.random.default_rng(0)
@@ -188,7 +206,7 @@ def test_novelty_is_sought_only_until_rewards_have_differed():
     bonuses = []
     for reward in [-2, -2, 1, 1, 1, 1, 1]:
         one_step(agent, 0, 0, reward, 1)
-        bonuses.append(agent._refresh._novelty(square_distances, np.zeros(2)).tolist())
+        bonuses.append(bonuses_for(agent, square_distances, np.zeros(2)))
     assert bonuses == [[-1, 1]] * 6 + [[0, 0]]
 
 
@@ -197,13 +215,18 @@ def test_a_state_that_recurs_is_less_novel_and_is_left_by_random_actions_until_r
     known, new = np.zeros((1, 2)), np.ones((1, 2))
     zeros = np.zeros(9, int)
     agent.memories[1].write(Entries(np.full(9, fingerprint(known)), np.zeros((9, 16), np.float32), zeros, zeros, zeros))
-    bonuses = agent._refresh._novelty(np.ones((2, 2)), agent._refresh._visits(np.array([[-1, 0], [-1, -1]])))
+    bonuses = bonuses_for(agent, np.ones((2, 2)), addition(agent, Refresh)._visits(np.array([[-1, 0], [-1, -1]])))
     assert bonuses == pytest.approx([-0.5e-3, 0.5e-3])
-    is_held = agent._holders(np.array([known, new]))
-    assert agent._epsilons(is_held, 0).tolist() == [0.05, 0.001]
+
+    def epsilons():
+        odds = Odds([False, False], 0.001)
+        addition(agent, Novelty).amend_odds(odds, agent.estimate(np.array([known, new])))
+        return odds.epsilon
+
+    assert epsilons().tolist() == [0.05, 0.001]
     for reward in [0, 1, 1, 1, 1, 1]:
         one_step(agent, 0, 0, reward, 1)
-    assert agent._epsilons(is_held, 0) == 0.001
+    assert epsilons() == 0.001
 
 
 def test_refreshing_brings_keys_up_to_date_with_the_encoder():
@@ -212,13 +235,13 @@ def test_refreshing_brings_keys_up_to_date_with_the_encoder():
     memory, rows = agent.memories[0], np.arange(100)
     current = agent.estimate(agent.replay.observations(memory.ledger.sources[rows])).keys
     assert np.abs(memory.keys.read(rows) - current).max() > 0.1
-    agent._refresh.refresh(np.arange(agent.replay.count))
+    addition(agent, Refresh).refresh(np.arange(agent.replay.count))
     assert_allclose(memory.keys.read(rows), current, atol=1e-5)
 
 
 def test_refreshing_goes_round_the_replay_at_its_rate():
     agent, chunks = make_agent(EnvWrapper(Counter()), REFRESH_RATE=2, REFRESH_CHUNK=32, UPDATE_INTERVAL=4), []
-    agent._refresh.refresh = lambda ids: chunks.append((ids[0], ids[-1] + 1))
+    addition(agent, Refresh).refresh = lambda ids: chunks.append((ids[0], ids[-1] + 1))
     Trainer(EnvWrapper(Counter()), agent, 112).start()
     assert chunks == [(0, 16), (0, 32), (16, 48), (0, 32), (48, 80), (16, 48), (0, 32)]
 
@@ -244,29 +267,36 @@ def test_a_known_state_answers_with_its_own_value_however_its_key_has_drifted(ow
 def test_smooth_keys_are_the_low_frequencies_of_the_picture_and_of_its_motion():
     env = EnvWrapper(Cue("planes"), window=4)
     frames = np.ones((1, 4, 42, 42, 1)) * np.array([9, 1, 9, 3])[:, None, None, None]
-    (key,) = make_agent(env, DND_KEY_SIZE=8).network.encode(frames)
+    (key,) = graph_outputs(make_agent(env, DND_KEY_SIZE=8).network, frames)[0]
     assert_allclose(key, [3 * 42, 0, 0, 0, 0, (3 - 1) * 42, 0, 0], atol=1e-3)
 
 
 def test_the_learned_part_of_a_key_cannot_pass_its_limit():
     network, inputs = make_agent(EnvWrapper(Counter()), KEY_NETWORK_LIMIT=0.5).network, [[[2.0, 2.0]]]
-    fixed, weights = network.encode(inputs), network.encoder_weights.get()
-    network.encoder_weights.set({**weights, "encoder/key/bias": weights["encoder/key/bias"] + 1e4})
-    assert np.linalg.norm(network.encode(inputs) - fixed) == pytest.approx(0.5 * np.sqrt(1 + 8), rel=1e-4)
+    fixed, weights = graph_outputs(network, inputs)[0], network.encoder.weights.get()
+    network.encoder.weights.set({**weights, "encoder/key/bias": weights["encoder/key/bias"] + 1e4})
+    assert np.linalg.norm(graph_outputs(network, inputs)[0] - fixed) == pytest.approx(0.5 * np.sqrt(1 + 8), rel=1e-4)
 
 
 def test_a_step_left_out_cannot_answer_for_itself():
     agent, rows = make_agent(EnvWrapper(Counter()), DND_P=2), np.arange(2)
     inputs = np.array([[[0.0, 0.0]], [[1.0, 1.0]]])
-    agent.memories[0].write(Entries(rows, agent.network.estimate(inputs).keys, np.array([3.0, 5.0]), rows, rows))
-    losses = [agent.network.compute_update(Batch(inputs[:1], [1, 0], [3.0], [row])).loss for row in (-1, 0)]
+    agent.memories[0].write(Entries(rows, graph_outputs(agent.network, inputs)[0], np.array([3.0, 5.0]), rows, rows))
+    batch = {"inputs": inputs[:1], "counts": [1, 0], "returns": [3.0], "reward_scale": 1}
+    losses = [agent.network.compute_update({**batch, "left_out": [row]}).loss for row in (-1, 0)]
     assert losses == pytest.approx([0, (5 - 3) ** 2], abs=0.02)
 
 
 def test_keys_start_as_a_projection_that_keeps_distances():
     inputs = np.random.default_rng(0).normal(size=(2, 1, 2))
-    keys = make_agent(EnvWrapper(Counter())).network.estimate(inputs).keys
+    keys = graph_outputs(make_agent(EnvWrapper(Counter())).network, inputs)[0]
     assert np.linalg.norm(keys[0] - keys[1]) == pytest.approx(np.linalg.norm(inputs[0] - inputs[1]), rel=1e-5)
+
+
+def hold_random_actions(actions, is_random, first, carry, limit, rng):
+    choice = Choice(actions, is_random, first, dict(carry))
+    HeldActions(limit).amend_choice(choice, rng)
+    return choice.actions, choice.carry
 
 
 def test_random_actions_are_held_for_a_heavy_tailed_time_but_not_across_games():

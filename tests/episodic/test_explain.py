@@ -10,11 +10,11 @@ from tests.helpers import EPISODIC_AGENTS, ROOT, TOY, lines, train
 
 @pytest.mark.parametrize("agent", EPISODIC_AGENTS)
 @pytest.mark.parametrize("env", ["CartPole-v1", TOY + "Counter-v0", TOY + "Cue_colour-v0"])
-def test_the_chosen_actions_value_is_rebuilt_from_the_explanation(agent, env):
+def test_the_chosen_actions_value_is_rebuilt_from_the_explanation(agent, env, capsys):
     assert train("--agent", agent, "--env", env, "--steps", 300, "--outdir", "run", EVAL_EPISODES=1) == 0
-    assert train("--demo", "--explain", "--load", "run") == 0
+    assert train("--demo", "--explain", "--load", "run", "--env", env) == 0
     decisions = lines("results/run/demo/300_0_explained.jsonl")
-    assert len(decisions) == lines("results/run/evaluation.json")[-1]["lengths"][0]
+    assert f" in {len(decisions)} steps" in capsys.readouterr().out
     for decision in decisions:
         weights, values = (np.array([memory[name] for memory in decision["memories"]]) for name in ("weight", "value"))
         assert weights @ values == pytest.approx(decision["values"][decision["action"]], rel=1e-4)
@@ -26,7 +26,7 @@ def test_the_chosen_actions_value_is_rebuilt_from_the_explanation(agent, env):
 
 def test_memories_show_what_was_seen_and_when_or_that_it_is_no_longer_kept():
     nec.train(TOY + "Endless-v0", steps=400, outdir="run", REPLAY_BUFFER_SIZE=200, EVAL_EPISODES=0, DND_P=400)
-    policy = nec.load("run")
+    policy = nec.load("run", TOY + "Endless-v0")
     policy.act(np.array([0.0, 200.0]))
     memories = policy.explain().memories
     assert {memory.observation is None for memory in memories} == {True, False}

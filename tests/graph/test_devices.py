@@ -8,8 +8,11 @@ import pytest
 import nec
 from nec.core.devices import place
 from nec.core.experience import Spec
-from nec.episodic.network import Network
+from nec.episodic.additions.leave_one_out import LeaveOneOut
+from nec.episodic.additions.reward_range import RewardRange
+from nec.episodic.assemble import make_network, make_optimizer
 from nec.graph.session import Session
+from nec.graph.tensorflow import tf
 from tests.helpers import train
 
 QUICK = {"LEARNING_START_STEP": 100, "EVAL_EPISODES": 0, "N_STEP": 5}
@@ -67,8 +70,14 @@ def has_gpu_kernel(op):
 @pytest.mark.parametrize("spec", [Spec((4,), "float32", 1, 2), Spec((84, 84, 1), "uint8", 4, 2)])
 def test_every_op_on_the_gpu_path_has_a_gpu_kernel(agent, preset, spec):
     constants = nec.default_constants(spec, agent, preset)
-    network = Network(spec, constants, place(["auto"], 2, None, gpu_count=2), np.random.default_rng(0))
+    network = make_network(spec, constants, place(["auto"], 2, None, gpu_count=2), np.random.default_rng(0))
+    additions = [LeaveOneOut(network.memories, is_on=True), RewardRange(None, (0.1, 100))]
+    network.build_learning(make_optimizer(constants), constants.GRAD_CLIPPING, additions)
     ops = [op for op in network.graph.get_operations() if "gpu" in op.device.lower()]
     assert {"TopKV2", "ScatterUpdate"} <= {op.type for op in ops}
     assert "PyFunc" not in {op.type for op in network.graph.get_operations()}
     assert [(op.name, op.type) for op in ops if not has_gpu_kernel(op)] == []
+
+
+def test_a_gpu_may_not_round_the_products_of_an_exact_search():
+    assert not getattr(tf.config.experimental, "tensor_float_32_execution_enabled", bool)()

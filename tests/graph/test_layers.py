@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from nec.core.devices import CPU
-from nec.graph.layers import convolution, convolution_of_frames
+from nec.graph.layers import convolve, convolve_frames
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf
 
@@ -13,8 +13,8 @@ def test_the_faster_gradient_of_a_convolution_is_tensorflows_own(side, size, str
     rng = np.random.default_rng(0)
     with tf.Graph().as_default() as graph:
         images = tf.constant(rng.normal(size=(2, side, side, 3)), tf.float32)
-        ours = convolution("conv", images, 5, size, stride, 1.0, rng)
-        kernel = tf.trainable_variables()[0]
+        kernel = tf.constant(rng.normal(0, 0.1, (size, size, 3, 5)), tf.float32)
+        ours = convolve(images, kernel, stride)
         stock = tf.nn.conv2d(images, kernel, [1, stride, stride, 1], "VALID")
         gradients = [tf.gradients(tf.sin(outputs), [images, kernel]) for outputs in (ours, stock)]
     session = Session(graph, [CPU])
@@ -28,6 +28,7 @@ def test_a_convolution_by_blocks_is_the_plain_one_on_stacked_frames(size, stride
     frames = rng.integers(256, size=(20, 3, 12, 12, channels), dtype=np.uint8)
     stacked = np.concatenate(list(frames.swapaxes(0, 1)), axis=-1) / np.float32(255)
     with tf.Graph().as_default() as graph:
-        ours = convolution_of_frames("conv", tf.constant(frames), 5, size, stride, 1.0, rng)
-        plain = tf.nn.conv2d(stacked, tf.trainable_variables()[0], [1, stride, stride, 1], "VALID")
+        kernel = tf.constant(rng.normal(0, 0.1, (size, size, 3 * channels, 5)), tf.float32)
+        ours = convolve_frames(tf.constant(frames), kernel, stride)
+        plain = tf.nn.conv2d(stacked, kernel, [1, stride, stride, 1], "VALID")
     assert_allclose(*Session(graph, [CPU]).function([], [ours, plain])(), atol=1e-5)

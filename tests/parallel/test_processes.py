@@ -71,7 +71,7 @@ def test_an_error_in_a_worker_is_reported_and_not_retried(capsys):
     assert capsys.readouterr().err.splitlines() == [
         "error: the run failed: at step 30, the environment's step() failed: ZeroDivisionError('broken physics')"
     ]
-    assert not [child for child in psutil.Process().children() if "nec.parallel.process" in child.cmdline()]
+    assert not [child for child in psutil.Process().children() if "nec.parallel.process" in " ".join(child.cmdline())]
 
 
 def test_a_worker_that_hangs_is_given_up():
@@ -86,6 +86,7 @@ def test_a_local_ray_listens_on_loopback_only_gives_the_same_bytes_and_dies_with
     with running("remote", *start, "--col-workers", 2, "--steps", "1e6") as (process, workers):
         family = psutil.Process(process.pid).children(recursive=True)
         assert set(workers) <= {member.pid for member in family} and len(workers) == 2
+        assert {psutil.Process(worker).nice() for worker in workers} == {psutil.Process().nice()}
         pids = {process.pid, *(member.pid for member in family)}
         sockets = [each for each in psutil.net_connections("tcp") if each.pid in pids]
         addresses = {ipaddress.ip_address(each.laddr.ip.replace("::ffff:", "")) for each in sockets}
@@ -114,6 +115,8 @@ def test_a_two_node_cluster_trains_through_deaths_and_runs_a_sweep(capsys):
     with two_nodes(cpus_each=1) as address:
         assert train(*start, "--cluster", address, "--set", "GRAD_WORKER_RESOURCES={'num_gpus':9}") == 2
         assert "reserve 2 CPUs and 9 GPUs, but Ray has 2 CPUs" in capsys.readouterr().err
+        assert train(*start[:4], "--cluster", address, "--set", "COL_WORKER_RESOURCES={'num_cpus':2}") == 2
+        assert "no node has room left for a worker of 2 CPUs" in capsys.readouterr().err
         with running("troubled", *start, "--cluster", address) as (process, workers):
             for worker in workers:
                 os.kill(worker, signal.SIGKILL)

@@ -120,10 +120,9 @@ def test_a_run_that_has_lost_its_description_is_still_not_overwritten():
 
 def test_two_processes_cannot_write_one_run(capsys):
     assert train("--env", TOY + "Counter-v0", "--steps", 10, "--outdir", "run") == 0
-    held = run_folder.lock(Path("results/run"))
-    assert train("--resume", "run", "--steps", 20) == 2
+    with run_folder.locked(Path("results/run")):
+        assert train("--resume", "run", "--steps", 20) == 2
     assert "another process" in capsys.readouterr().err
-    held.release()
 
 
 def test_runs_that_start_in_one_second_get_different_folders(monkeypatch):

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from nec.cli import main
-from nec.config.resolve import file_defaults
+from nec.config import Kind
+from nec.config.resolve import constants_file
 from nec.env.libraries import atari_games
 from nec.study.statistics import human_normalized, interquartile_mean, interval, reference_scores
 from tests.helpers import run_python
@@ -21,7 +22,7 @@ def write_run(name, scores, seed=0, env="CartPole-v1", agent="nec", sticky=None,
     description = {"format": 1, "agent": agent, "env": env, "seed": seed, "envs": 1, "atari_protocol": protocol}
     files = {
         "run": [{**description, "preset": None, "load": None, "reward_threshold": None}],
-        "constants": [{**file_defaults(False), "FINAL_STEP": 300, **constants}],
+        "constants": [{**constants_file(Kind(images=False))[0], "FINAL_STEP": 300, **constants}],
         "evaluation": [{"step": step, "reward": score} for step, score in zip(steps, scores)],
         "train": [{"step": step, "reward": score} for step, score in zip(steps, scores)],
         "metrics": [{"step": step, "time": step / 50} for step in steps],
@@ -43,10 +44,11 @@ def columns(rows, *names):
 def test_statistics_match_values_worked_out_by_hand():
     assert interquartile_mean(np.array([100, 1, 2, 3, 4, 5, 10, -50])) == (2 + 3 + 4 + 5) / 4
     assert interquartile_mean(np.array([1, 2, 6])) == 3
-    # Resampling two seeds gives each extreme a quarter of the time, far above 2.5%.
-    assert [bound.tolist() for bound in interval(np.array([[0.0, 5], [10, 5]]))] == [[0, 5], [10, 5]]
-    # Eight resampled seeds of which one is an outlier: it enters the middle four in 6.7% of draws, twice in 1.1%.
-    assert [bound.tolist() for bound in interval(np.array([[0.0]] * 7 + [[8.0]]))] == [[0], [2]]
+    # Winsorized, these are 2, 2, 3, 4, 4: squares of 4 over 3 * 2, and Student's t with 2 degrees of freedom.
+    reach = 4.3027 * np.sqrt(4 / 6)
+    assert np.ravel(interval(np.array([[100.0], [2], [3], [4], [-50]]))) == pytest.approx(
+        [3 - reach, 3 + reach], abs=1e-3
+    )
     assert human_normalized("Pong", -3.05) == pytest.approx(0.5)
     assert len(reference_scores()) == 57
     assert set(reference_scores()) <= set(atari_games())
@@ -63,7 +65,8 @@ def test_runs_are_grouped_by_what_differs():
         ("nec LR=0.1", "3", "50.0", "300", "6.0"),
         ("nec LR=0.5", "1", "90.0", "100", "2.0"),
     ]
-    assert columns(rows, "low", "high") == [("", ""), ("30.0", "80.0"), ("", "")]
+    assert columns(rows, "low", "high") == [("", "")] * 3
+    assert columns(rows, "worst", "best")[1] == ("30.0", "80.0")
     assert {path.name for path in Path("out").glob("*.??g")} == {"steps.png", "steps.svg", "time.png", "time.svg"}
 
 
@@ -94,7 +97,7 @@ def test_runs_under_different_protocols_are_not_pooled(capsys):
         ("Qbert", "1", "163.9", "0.0"),
     ]
     output = capsys.readouterr().out
-    assert "the protocols of Pong differ in sticky_actions: those runs are not pooled" in output
+    assert "the runs on Pong differ in sticky_actions: those are not pooled" in output
     assert "median human-normalized score 0.500 over Pong, Qbert" in output
 
 
@@ -114,3 +117,21 @@ from nec.cli import main
 print(main(["compare", "study", "--out", "out"]), main(["compare", "empty"]), "tensorflow" in sys.modules)
 """
     assert run_python(code).stdout.endswith("0 2 False\n")
+
+
+@pytest.mark.parametrize("seeds", [5, 6, 7, 8, 10, 20])
+@pytest.mark.parametrize("draw", ["normal", "uniform", "laplace"])
+def test_an_interval_holds_the_true_value_about_as_often_as_it_says(seeds, draw):
+    low, high = interval(getattr(np.random.default_rng(0), draw)(size=(seeds, 20_000)) - 0.5 * (draw == "uniform"))
+    assert 0.925 < np.mean((low <= 0) & (high >= 0)) < 0.985
+
+
+def test_no_interval_comes_from_few_seeds_or_from_a_middle_without_spread(capsys):
+    assert np.isnan(interval(np.arange(4.0)[:, None])).all()
+    assert np.isnan(interval(np.array([[500.0]] * 7 + [[9]]))).all()
+    for seed in range(4):
+        write_run(f"run{seed}", [seed], seed)
+    compared()
+    assert "95%" not in capsys.readouterr().out + Path("out/steps.svg").read_text()
+    write_run("run4", [4], 4)
+    assert float(compared()[0]["low"]) < 2 and "95%" in capsys.readouterr().out

@@ -63,7 +63,7 @@ def test_videos_are_h264_with_true_colours_and_a_demo_overwrites_none():
     assert (details["codec"], details["pix_fmt"][:7], details["size"], len(frames)) == ("h264", "yuv420p", (52, 34), 2)
     assert np.frombuffer(frames[0], np.uint8)[:3] == pytest.approx([200, 30, 30], abs=6)
     for _ in range(2):
-        assert train("--demo", "--load", "run", "--record") == 0
+        assert train("--demo", "--load", "run", "--record", *arguments[:2]) == 0
     assert sorted(os.listdir("results/run/demo")) == [f"10_{number}.mp4" for number in range(4)]
 
 
@@ -103,13 +103,13 @@ def test_ctrl_c_in_an_evaluation_saves_at_once_and_the_evaluation_is_made_up(mon
     monkeypatch.setattr(EnvWrapper, "step", interrupted)
     assert train(*arguments, "--outdir", "stopped") == 130
     assert (len(calls), lines("results/stopped/evaluation.json")) == (23, [])
-    assert train("--resume", "stopped") == 0
+    assert train("--resume", "stopped", *arguments) == 0
     assert outcome("stopped") == outcome("whole")
 
 
 def test_an_environment_that_cannot_be_replayed_starts_a_new_game_and_says_so(capsys):
     assert train("--env", TOY + "Unseedable-v0", "--steps", 10, "--outdir", "run") == 0
-    assert train("--resume", "run", "--steps", 20) == 0
+    assert train("--resume", "run", "--steps", 20, "--env", TOY + "Unseedable-v0") == 0
     assert "starts a new episode" in capsys.readouterr().err
     assert [game["step"] for game in lines("results/run/train.json")] == [7, 17]
 

@@ -1,0 +1,42 @@
+"""One test for each private name of TensorFlow that we use."""
+
+import re
+
+import numpy as np
+import psutil
+
+from nec.core.devices import CPU
+from nec.graph.private import PythonOp, compiled_call
+from nec.graph.session import Session
+from nec.graph.tensorflow import tf
+from nec.graph.variables import Table
+from tests.helpers import ROOT
+
+
+def test_make_callable_from_options():
+    with tf.Graph().as_default(), tf.Session() as session:
+        number = tf.placeholder(tf.float32, [])
+        assert compiled_call(session, [number], [2 * number], [])(np.array(3, np.float32)) == [6]
+
+
+def test_set_attr_keeps_an_unwritten_table_out_of_ram():
+    with tf.Graph().as_default() as graph:
+        Table("large", [250_000, 1000])
+    before = psutil.Process().memory_info().rss
+    session = Session(graph, [CPU])
+    assert psutil.Process().memory_info().rss - before < 0.3e9  # of 1 GB
+    session.close()
+
+
+def test_py_funcs_and_eager_func():
+    with tf.Graph().as_default() as graph:
+        op = PythonOp(np.sort)
+        ordered = op.on(tf.constant([2, 1, 3]), tf.int32, "sort")
+    assert Session(graph, [CPU]).function([], [ordered])()[0].tolist() == [1, 2, 3]
+
+
+def test_no_other_module_of_the_graph_uses_a_private_name():
+    private = re.compile(r"(?<!self)\._[a-z]")
+    assert [path.name for path in (ROOT / "nec/graph").glob("*.py") if private.search(path.read_text())] == [
+        "private.py"
+    ]
