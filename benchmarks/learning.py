@@ -8,28 +8,34 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
-import json
 import os
 import sys
 
 import numpy as np
 
-from benchmarks.common import IMAGES, RESULTS, STUDIES, publish
+from benchmarks.common import IMAGES, STUDIES, hardware, kept, publish_rows
 from benchmarks.suites import SUITES
 from nec.cli import main as nec
+from nec.log import read_lines
+from nec.storage.checkpoints import record_of
 from nec.study.groups import group_runs
 from nec.study.plots import plot_curves
-from nec.study.runs import Run, find_runs, read_lines, read_run, training_curve
+from nec.study.runs import Run, find_runs, read_run, training_curve
 
 
 def _keep(suite: str) -> None:
-    """Write the finished runs' scores to benchmarks/results/."""
+    """Write the finished runs' scores to benchmarks/results/, beside those of runs that are not on this disk."""
     figures = {}
     for folder in find_runs([str(STUDIES / suite)]):
         run = read_run(folder)
         if run.is_finished:
             steps, scores = training_curve(read_lines(folder / "train.json"), int(run.steps[-1]), int(run.steps[-1]))
+            record = record_of(folder)
+            commits = dict.fromkeys(str(each and each["commit"]) for each in record.get("revisions", [None]))
             figures[str(folder.relative_to(STUDIES / suite))] = {
+                "commit": " ".join(commits),
+                "hardware": hardware(),
+                "versions": record["versions"],
                 "task": run.task,
                 "agent": run.agent,
                 "preset": run.preset,
@@ -39,19 +45,17 @@ def _keep(suite: str) -> None:
                 "evaluation": [run.steps.tolist(), run.scores.round(1).tolist()],
                 "training": [steps.astype(int).tolist(), scores.round(1).tolist()],
             }
-    publish(f"learning_{suite}", figures)
+    publish_rows(f"learning_{suite}", figures)
 
 
 def _plot(name: str, curve: str, suites: list[str]) -> None:
     """From the kept figures, so that redrawing needs no run."""
     runs, blank = [], Run("", "", "", None, 0, None, {}, {}, True, np.zeros(0), np.zeros(0), np.zeros(0))
-    for path in (RESULTS / f"learning_{suite}.json" for suite in suites):
-        for kept in json.loads(path.read_text()).values() if path.exists() else ():
-            if isinstance(kept, dict):
-                steps, scores = map(np.array, kept[curve])
-                names = {field: kept[field] for field in ("task", "agent", "preset", "seed")}
-                names["settings"] = {"preset": kept["preset"]}  # runs are pooled by their settings
-                runs.append(dataclasses.replace(blank, steps=steps, scores=scores, seconds=steps, **names))
+    for row in (row for suite in suites for row in kept(f"learning_{suite}").values()):
+        steps, scores = map(np.array, row[curve])
+        names = {field: row[field] for field in ("task", "agent", "preset", "seed")}
+        names["settings"] = {"preset": row["preset"]}  # runs are pooled by their settings
+        runs.append(dataclasses.replace(blank, steps=steps, scores=scores, seconds=steps, **names))
     if runs:
         plot_curves(group_runs(runs)[0], "steps", [IMAGES / f"{name}.png"])
 

@@ -16,7 +16,7 @@ import sysconfig
 from pathlib import Path
 from typing import Any
 
-from benchmarks.common import IMAGES, RESULTS, ROOT, publish
+from benchmarks.common import IMAGES, RESULTS, ROOT, provenance, publish
 
 SIZES = {"100k": 100_000, "1M": 1_000_000, "4.5M": 4_500_000}
 PINNED_PYTHON = ROOT / ".venv-tf1" / "bin" / "python"
@@ -77,7 +77,10 @@ def race(contestants: dict[str, dict[str, Any]], rounds: int, seconds: float, ri
             for name, process in processes.items():
                 print(seconds, file=process.stdin, flush=True)
                 turns[name].append(_answer(process))
-    figures = {name: _summary(answers) for name, answers in turns.items()}
+    figures = {
+        name: {**_summary(answers), "versions": provenance(_python_of(contestants[name]))["versions"]}
+        for name, answers in turns.items()
+    }
     best = max(figure["steps_per_second"] for name, figure in figures.items() if name.startswith(rival))
     ratio = f"times_{rival.lower()}"
     return {name: {ratio: round(each["steps_per_second"] / best, 3), **each} for name, each in figures.items()}
@@ -89,10 +92,13 @@ def install_rivals() -> None:
         subprocess.run([str(DQN_PYTHON), "-m", "pip", "install", "--quiet", *DQN_PACKAGES], check=True)
 
 
+def _python_of(settings: dict[str, Any]) -> str:
+    return str(settings.get("python", DQN_PYTHON if settings["kind"] in ("dqn", "sb3") else sys.executable))
+
+
 def _start(settings: dict[str, Any]) -> subprocess.Popen[str]:
-    settings = dict(settings)
-    python = settings.pop("python", DQN_PYTHON if settings["kind"] in ("dqn", "sb3") else sys.executable)
-    words = [str(python), "benchmarks/contestant.py", json.dumps(settings)]
+    own = {name: value for name, value in settings.items() if name != "python"}
+    words = [_python_of(settings), "benchmarks/contestant.py", json.dumps(own)]
     # Ours limits its own threads; DQN keeps PyTorch's.
     environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
     # The pinned stack has no ROM of MsPacman, so it borrows the current one's.

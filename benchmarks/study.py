@@ -35,8 +35,9 @@ def main() -> None:
     for number, run in zip(range(COMPARED_RUNS), itertools.cycle(sorted(Path("results/study").glob("*_seed0")))):
         copy = Path("many", str(number))
         shutil.copytree(run, copy, ignore=shutil.ignore_patterns("checkpoints"))
-        for name, change in (("run.json", {"seed": number}), ("constants.json", {"DND_P": 1 + number // 40})):
-            (copy / name).write_text(json.dumps({**json.loads((copy / name).read_text()), **change}))
+        record = json.loads((copy / "run.json").read_text())
+        record.update(seed=number, constants={**record["constants"], "DND_P": 1 + number // 40})
+        (copy / "run.json").write_text(json.dumps(record))
     publish(
         "study",
         {

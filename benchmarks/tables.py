@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import collections
-import json
 import re
 from typing import Any
 
 import numpy as np
 
-from benchmarks.common import RESULTS
+from benchmarks.common import kept
 from benchmarks.suites import SUITES
 
 SOLVED = {"CartPole-v1": 475, "Acrobot-v1": -110}
@@ -18,10 +17,9 @@ COMPARED = ("vector", "vector_rivals", "ppo", "sac", "dreamer")
 
 def groups(suite: str) -> dict[str, list[dict[str, Any]]]:
     """A suite's runs, by their folder's name without the seed."""
-    path, runs = RESULTS / f"learning_{suite}.json", collections.defaultdict(list)
-    for name, run in json.loads(path.read_text()).items() if path.exists() else ():
-        if isinstance(run, dict):
-            runs[re.sub(r"_seed\d+$", "", name)].append(run)
+    runs = collections.defaultdict(list)
+    for name, run in kept(f"learning_{suite}").items():
+        runs[re.sub(r"_seed\d+$", "", name)].append(run)
     return runs
 
 
@@ -46,7 +44,7 @@ def main() -> None:
                 _listed(scores),
                 _listed(run["seconds"] for run in runs),
             )
-    rates = json.loads((RESULTS / "speed_defaults.json").read_text())
+    rates = kept("speed_defaults")
     _row("task", "agent", "thousands of steps to solve", "median", "steps/s", "seconds")
     for runs in (runs for suite in COMPARED for runs in groups(suite).values()):
         task, agent = runs[0]["task"], runs[0]["agent"]

@@ -47,8 +47,8 @@ def _timed(owner: type, method: str) -> list[float]:
 
 def measure(name: str) -> None:
     from nec.config.files import read_constants
+    from nec.log import read_lines
     from nec.storage.checkpoints import Checkpoints
-    from nec.study.runs import read_lines
     from nec.trainer.trainer import Trainer
 
     folder, flags = STUDIES / RUNS[name][0], RUNS[name][1]

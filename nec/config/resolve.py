@@ -61,6 +61,7 @@ def resolve(
     sources = {name: source for source, layer in layers for name in layer}
     for name, constant in own.items():
         if constant.rule.find and name in values:
+            values[name] = constant.checked(values[name], sources[name])
             check_named(constant, values[name], sources[name], from_file.get(name))
     declared = declarations(needs, values)
     if saved:

@@ -9,7 +9,7 @@ from typing import Any
 import cloudpickle
 
 from nec.core.errors import UserError
-from nec.env.description import attributes_of, refers_to_itself
+from nec.env.description import NUMBERS, attributes_of, refers_to_itself
 from nec.env.layers import layers_of
 from nec.env.libraries import gym
 
@@ -18,7 +18,7 @@ class Original:
     """Call it for a copy. It can be sent to a worker."""
 
     def __init__(self, env: Any) -> None:
-        self._env = env
+        self._env, self._wanted = env, attributes_of(env)
         # Such a layer is copied by calling its constructor again, so its attributes have to travel beside it.
         self._attributes = [
             _copyable(vars(layer)) if isinstance(layer, gym.utils.EzPickle) else {} for layer in layers_of(env)
@@ -33,12 +33,12 @@ class Original:
             raise UserError(f"this environment cannot be copied: {error}. Pass a function that makes it.") from error
         for layer, own in zip(layers_of(env), attributes):
             vars(layer).update(own)
-        wanted, found = attributes_of(self._env), attributes_of(env)
+        wanted, found = self._wanted, attributes_of(env)
         for name in sorted(wanted.keys() & found.keys()):
             if wanted[name] != found[name] and "None" not in (wanted[name], found[name]):  # None: a dropped cache
                 raise UserError(
                     f"copying this environment turns its {name} from {wanted[name]} into {found[name]}. "
-                    "Pass a function that makes it."
+                    "Pass a function that makes it.".replace(NUMBERS, "")
                 )
         return env
 

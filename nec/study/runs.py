@@ -10,6 +10,7 @@ from typing import Any, Sequence
 import numpy as np
 
 from nec import registry
+from nec.config.common import EVAL_EPSILON
 from nec.config.constant import INCIDENTAL, PROTOCOL, tagged
 from nec.config.loop import LOOP
 from nec.config.resolve import with_earlier_values
@@ -21,6 +22,7 @@ from nec.storage.run_folder import RESULTS, is_run, run_name, under
 
 TRAINING_POINTS = 20
 RECENT_GAMES = 10
+_OF_PLUG_INS = {**LOOP, "EVAL_EPSILON": EVAL_EPSILON.using(before=0.0)}
 # What runs without a recorded task are named after, when that says nothing about it
 _ANONYMOUS = re.compile(
     r"<lambda>|partial|TimeLimit|OrderEnforcing|PassiveEnvChecker|.*(Observation|Reward|Action|Wrapper)"
@@ -83,11 +85,11 @@ def read_run(folder: Path) -> Run:
 
 def _run(folder: Path, record: State) -> Run:
     # A plug-in is never imported here, so its constants are plain data.
-    declared = registry.declared_by(record["agent"]) if record["agent"] in registry.AGENTS else LOOP
+    declared = registry.declared_by(record["agent"]) if record["agent"] in registry.AGENTS else _OF_PLUG_INS
     constants = with_earlier_values(record["constants"], declared)
     metrics = read_lines(folder / "metrics.json")
     timed_steps, times = ([0, *(line[name] for line in metrics)] for name in ("step", "time"))
-    of_protocol = [name for name in tagged(declared, PROTOCOL) if name in constants]
+    of_protocol = [name for name in tagged(declared, PROTOCOL)]
     is_evaluated = bool(constants["EVAL_EPISODES"])
     protocol = {
         **(record["atari_protocol"] or {}),

@@ -19,18 +19,22 @@ def interquartile_mean(scores: np.ndarray, axis: int = 0) -> np.ndarray:
 
 
 def interval(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The interval of the interquartile mean over axis 0, by Student's t on the winsorized scores (Yuen 1974).
+    """The interval of the interquartile mean over axis 0. NaN for too few seeds, or where it would have no width.
 
-    NaN where the seeds cannot support one: too few of them, or a middle half that shows no spread at all.
+    Student's t on the winsorized scores (Yuen 1974) holds the true value only about 92% of the time for the skewed and
+    split scores that agents get. So it is widened to take in the median's interval, which assumes no distribution.
     """
     count, trimmed = len(scores), len(scores) // 4
     if count < LEAST_SEEDS:
         return np.full(scores.shape[1:], np.nan), np.full(scores.shape[1:], np.nan)
-    ordered, kept = np.sort(scores, axis=0), count - 2 * trimmed
+    ordered, kept, middle = np.sort(scores, axis=0), count - 2 * trimmed, interquartile_mean(scores)
     winsorized = ordered.clip(ordered[trimmed], ordered[-trimmed - 1])
     error = np.sqrt(count * winsorized.var(axis=0) / (kept * (kept - 1)))
-    reach = np.where(np.ptp(winsorized, axis=0) > 0, stats.t.ppf((1 + CONFIDENCE) / 2, kept - 1) * error, np.nan)
-    return interquartile_mean(scores) - reach, interquartile_mean(scores) + reach
+    reach = stats.t.ppf((1 + CONFIDENCE) / 2, kept - 1) * error
+    rank = max(int(stats.binom.ppf((1 - CONFIDENCE) / 2, count, 0.5)), 1)
+    low, high = np.minimum(middle - reach, ordered[rank - 1]), np.maximum(middle + reach, ordered[-rank])
+    has_width = ordered[rank - 1] < ordered[-rank]
+    return np.where(has_width, low, np.nan), np.where(has_width, high, np.nan)
 
 
 @functools.lru_cache(maxsize=None)

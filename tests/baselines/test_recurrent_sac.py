@@ -259,7 +259,7 @@ def test_other_heads_can_take_the_actor_but_not_the_critics(capsys):
 
 def test_a_demos_segments_teach_before_the_first_step_and_pretraining_resumes_exactly(monkeypatch, capsys):
     assert run("teacher", "--steps", 1) == 0
-    demo = ["--demo", "--load", "teacher", "--segments", "games.npz"]
+    demo = ["--demo", "--load", "teacher", "--env", TOY + "Echo-v0", "--segments", "games.npz"]
     assert train(*demo, EVAL_EPISODES=20, EVAL_EPSILON=1) == 0
     assert train(*demo) == 2 and "already exists" in capsys.readouterr().err
     pretraining = {"SEGMENT_FILE": "games.npz", "NUM_PRETRAIN_EPOCH": 15, "LR": 0.01, "LR_ACTOR": 0.01, "GAMMA": 0.5}
@@ -278,5 +278,5 @@ def test_a_demos_segments_teach_before_the_first_step_and_pretraining_resumes_ex
     )
     assert run("stopped", "--steps", 5, **pretraining) == 143
     os.remove("games.npz")
-    assert train("--resume", "stopped") == 0
+    assert train("--resume", "stopped", "--env", TOY + "Echo-v0") == 0
     assert outcome("stopped") == outcome("pupil")

@@ -36,7 +36,7 @@ def test_py_funcs_and_eager_func():
 
 
 def test_no_other_module_of_the_graph_uses_a_private_name():
-    private = re.compile(r"(?<!self)\._[a-z]")
+    private = re.compile(r"(?<!self)\._(?!fields)[a-z]")
     assert [path.name for path in (ROOT / "nec/graph").glob("*.py") if private.search(path.read_text())] == [
         "private.py"
     ]

@@ -46,9 +46,9 @@ def test_statistics_match_values_worked_out_by_hand():
     assert interquartile_mean(np.array([1, 2, 6])) == 3
     # Winsorized, these are 2, 2, 3, 4, 4: squares of 4 over 3 * 2, and Student's t with 2 degrees of freedom.
     reach = 4.3027 * np.sqrt(4 / 6)
-    assert np.ravel(interval(np.array([[100.0], [2], [3], [4], [-50]]))) == pytest.approx(
-        [3 - reach, 3 + reach], abs=1e-3
-    )
+    assert np.ravel(interval(np.array([[5.0], [2], [3], [4], [1]]))) == pytest.approx([3 - reach, 3 + reach], abs=1e-3)
+    # The median of 9 lies between the second lowest and the second highest in 96% of draws.
+    assert np.ravel(interval(np.array([[0.0], [1], *[[5]] * 5, [7], [9]]))).tolist() == [1, 7]
     assert human_normalized("Pong", -3.05) == pytest.approx(0.5)
     assert len(reference_scores()) == 57
     assert set(reference_scores()) <= set(atari_games())
@@ -119,16 +119,18 @@ print(main(["compare", "study", "--out", "out"]), main(["compare", "empty"]), "t
     assert run_python(code).stdout.endswith("0 2 False\n")
 
 
-@pytest.mark.parametrize("seeds", [5, 6, 7, 8, 10, 20])
-@pytest.mark.parametrize("draw", ["normal", "uniform", "laplace"])
-def test_an_interval_holds_the_true_value_about_as_often_as_it_says(seeds, draw):
-    low, high = interval(getattr(np.random.default_rng(0), draw)(size=(seeds, 20_000)) - 0.5 * (draw == "uniform"))
-    assert 0.925 < np.mean((low <= 0) & (high >= 0)) < 0.985
+@pytest.mark.parametrize("seeds", [5, 6, 8, 10, 12])
+@pytest.mark.parametrize("kind", ["normal", "uniform", "exponential", "split"])
+def test_an_interval_holds_the_true_value_at_least_as_often_as_it_says(seeds, kind):
+    rng, size = np.random.default_rng(0), (seeds, 40_000)
+    scores = rng.normal(size=size) + 5 * (rng.random(size) < 0.3) if kind == "split" else getattr(rng, kind)(size=size)
+    true, (low, high) = interquartile_mean(scores.ravel()), interval(scores)
+    assert 0.95 <= np.mean((low <= true) & (high >= true)) < 0.999
 
 
-def test_no_interval_comes_from_few_seeds_or_from_a_middle_without_spread(capsys):
+def test_no_interval_comes_from_few_seeds_or_from_equal_scores(capsys):
     assert np.isnan(interval(np.arange(4.0)[:, None])).all()
-    assert np.isnan(interval(np.array([[500.0]] * 7 + [[9]]))).all()
+    assert np.isnan(interval(np.array([[500.0]] * 8))).all()
     for seed in range(4):
         write_run(f"run{seed}", [seed], seed)
     compared()
