@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 import nec
 from benchmarks.common import IMAGES, STUDIES, publish
 from nec.cli import limit_threads
+from nec.log import read_lines
 from nec.storage.run_folder import is_run
-from nec.study.runs import read_lines
 
 ENV = "myoLegWalk-v0"
 SECONDS = 1800

@@ -10,7 +10,7 @@ import imageio_ffmpeg
 
 from benchmarks.common import IMAGES, STUDIES
 from nec.cli import main as nec
-from nec.study.runs import read_lines
+from nec.log import read_lines
 
 RUNS = {"pacman": "atari/games/MsPacman_nec_seed0", "cartpole": "vector/CartPole-v1/CartPole-v1_nec_seed0"}
 FIRST_SHOWN_STEP = 200

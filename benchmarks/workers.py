@@ -17,7 +17,7 @@ import numpy as np
 
 from benchmarks.common import NEC, ROOT, STUDIES, publish
 from benchmarks.loopback import two_nodes
-from nec.study.runs import read_lines
+from nec.log import read_lines
 
 WAITING = ["--env", "tests.toy_envs:Echo-v0", "--set", "ENV_KWARGS={'wait':0.02,'length':100}"]
 KINDS = ("synchronous", "asynchronous")

@@ -17,9 +17,10 @@ from benchmarks.common import IMAGES, ROOT, STUDIES, publish
 from nec.cli import limit_threads
 from nec.cli import main as command
 from nec.config import Overrides
+from nec.log import read_lines
 from nec.run.plan import new_plan, open_source
 from nec.run.request import Request
-from nec.study.runs import find_runs, read_lines
+from nec.study.runs import find_runs
 
 DOT = "--agent dreamer --env nec/Dot-v0 --steps 20000 --set IMAGE_SIZE=32 --set CNN_DEPTH=8"
 DOT += " --set EXPL_BEHAVIOR=random"  # a good actor would show the model little but the middle

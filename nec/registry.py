@@ -100,6 +100,12 @@ def needs_type(agent: str) -> type[Needs]:
 
 @functools.lru_cache(maxsize=None)
 def _needs_of_agent(agent: type[Agent]) -> type[Needs]:
+    try:
+        inspect.signature(agent if agent.__init__ is not object.__init__ else lambda: None).bind(*[None] * 4)
+    except TypeError:
+        raise UserError(
+            f"the agent {agent.__name__} cannot be built. Give it __init__(self, spec, constants, seed, gpu)."
+        ) from None
     base = agent.needs or Needs
     return type(agent.__name__, (base,), {"agent": agent, "declares": [*base.declares, *agent.declares]})
 

@@ -124,7 +124,12 @@ def test_mistakes_in_a_plug_in_are_named(mine):
     class Local(Ppo):
         pass
 
+    class Bare(mine.Bandit):
+        def __init__(self):
+            pass
+
     for options, message in [
+        ({"agent": Bare}, "spec, constants, seed, gpu"),
         ({"KEY_PROJECTION": Narrow}, "DND_KEY_SIZE is 16"),
         ({"DND_KERNEL": Greedy}, "declares GAMMA, which is taken"),
         ({"DND_KERNEL": Narrow}, "is not a nec.Kernel"),

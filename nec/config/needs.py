@@ -42,8 +42,8 @@ class Needs:
         return {**earlier_values(by_name(cls.declares).values()), **named}
 
     @classmethod
-    def continued(cls, constants: Mapping[str, Any], step: int) -> dict[str, Any]:
-        """What changes in a run's constants for one that goes on from its `step` with --load."""
+    def continued(cls, constants: Mapping[str, Any], saved: State) -> dict[str, Any]:
+        """What changes in a run's constants for one that goes on from its checkpoint `saved`, with --load."""
         return {}
 
     def build(self, seed: int, gpu: int | None, learns: bool) -> Agent:

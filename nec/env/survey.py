@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import inspect
 import random
 from dataclasses import dataclass
@@ -16,10 +17,12 @@ from nec.core.state import State
 from nec.env.actions import actions_of
 from nec.env.atari import AtariEnv
 from nec.env.description import NUMBERS, attributes_of, code_of, wrappers_of
-from nec.env.frames import bounds_of, image_levels, is_image, members_of, pixels_of
+from nec.env.images import bounds_of, image_levels, is_image, pixels_of
 from nec.env.layers import layers_of, time_limit_of
 from nec.env.libraries import API, gym
+from nec.env.members import members_of
 from nec.env.seeding import Seeder
+from nec.env.vectors import needs_precision
 
 GAMES, STEPS, MORE_STEPS = 3, 4, 50
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
@@ -61,7 +64,10 @@ def survey(make: Callable[[], Any], is_known: bool) -> Survey:
             if is_image(env.observation_space):
                 seen = (pixels_of(env.observation_space, each) for each, _ in _play(env, MORE_STEPS))
                 reading["levels"] = image_levels(env.observation_space, seen)
-        except RunError:
+            else:
+                seen = (copy.deepcopy(each) for each, _ in _play(env, STEPS))
+                reading["is_precise"] = needs_precision(env.observation_space, seen)
+        except (RunError, ValueError, LookupError, TypeError):
             _check_api(layers_of(twin)[-1])  # any other fault is training's to report, with its step
         wrappers = " ".join(type(each).__name__ for each in wrappers_of(env))
         settings.update({"class": type(layers_of(env)[-1]).__qualname__, "wrappers": wrappers or "none"})
@@ -99,10 +105,9 @@ def _play(env: Any, steps: int) -> Iterator[tuple[Any, Any]]:
 
 def _record(env: Any, steps: int, with_rewards: bool = True) -> list[bytes]:
     def as_bytes(value: Any) -> bytes:
-        parts = value.values() if isinstance(value, dict) else value if isinstance(value, tuple) else None
-        return (
-            b"".join(map(as_bytes, parts)) if parts is not None else np.asarray(0 if value is None else value).tobytes()
-        )
+        if isinstance(value, (dict, tuple)):
+            return b"".join(map(as_bytes, value.values() if isinstance(value, dict) else value))
+        return b"" if value is None else np.asarray(value).tobytes()
 
     return [as_bytes(step if with_rewards else step[0]) for step in _play(env, steps)]
 
@@ -110,10 +115,10 @@ def _record(env: Any, steps: int, with_rewards: bool = True) -> list[bytes]:
 def _settings(env: Any, twin: Any, at_first: dict[str, str]) -> dict[str, str]:
     """The attributes that playing leaves alone. Those in which the copies differ must not be part of the task."""
     of_twin, steady = attributes_of(twin), dict(at_first)
-    for copy, before in ((env, at_first), (twin, of_twin)):
-        for number, (_, reward) in enumerate(_play(copy, STEPS)):
+    for played, before in ((env, at_first), (twin, of_twin)):
+        for number, (_, reward) in enumerate(_play(played, STEPS)):
             if reward is None or number % 2:
-                now = attributes_of(copy)
+                now = attributes_of(played)
                 steady = {name: text for name, text in steady.items() if now.get(name) == before.get(name)}
     drawn = [name for name, text in steady.items() if of_twin.get(name, text) != text]
     tables = [name for name in drawn if steady[name].startswith(NUMBERS)]
@@ -128,7 +133,7 @@ def _settings(env: Any, twin: Any, at_first: dict[str, str]) -> dict[str, str]:
 
 def _play_apart(env: Any, twin: Any) -> bool:
     """Whether each copy repeats itself, but not the other."""
-    records = [_record(copy, MORE_STEPS) for copy in (env, env, twin, twin)]
+    records = [_record(each, MORE_STEPS) for each in (env, env, twin, twin)]
     return records[0] == records[1] != records[2] == records[3]
 
 

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Mapping
 from nec.config.constant import Kind, by_name
 from nec.config.needs import Needs
 from nec.config.sizes import convolved
+from nec.config.values import MAX_STEPS
 from nec.core.errors import UserError
 from nec.core.state import State
 from nec.episodic import constants as own
@@ -38,11 +39,14 @@ class NecNeeds(Needs):
         return {"paper": cls.published(own.PAPER, own.PAPER_FOR_IMAGES if kind.images else {})}
 
     @classmethod
-    def continued(cls, constants: Mapping[str, Any], step: int) -> dict[str, Any]:
-        """Epsilon does not go back to 1 for good: its schedule has only the steps that it had left."""
-        start = max(constants["EXPLORATION_START_STEP"] - step, 0)
-        end = max(constants["EXPLORATION_START_STEP"] + constants["EXPLORATION_DURATION"] - step, 0)
-        return {"EXPLORATION_START_STEP": start, "EXPLORATION_DURATION": end - start}
+    def continued(cls, constants: Mapping[str, Any], saved: State) -> dict[str, Any]:
+        """Epsilon's schedule has only the steps that it had left, and keys stay put if the old ones cannot follow."""
+        start = max(constants["EXPLORATION_START_STEP"] - saved["step"], 0)
+        end = max(constants["EXPLORATION_START_STEP"] + constants["EXPLORATION_DURATION"] - saved["step"], 0)
+        changes = {"EXPLORATION_START_STEP": start, "EXPLORATION_DURATION": end - start}
+        if constants["REFRESH_RATE"] and "replay" not in saved["agent"]:
+            changes.update(LEARNING_START_STEP=MAX_STEPS, STANDARDIZE_STEPS=1)
+        return changes
 
     def _part(self, name: str, *arguments: Any) -> Any:
         find = by_name(self.declares)[name].rule.find

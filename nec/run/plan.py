@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Callable, Sequence
 
 from nec import registry
 from nec.config import Constants, Kind, Overrides
-from nec.config.constant import ADJUSTABLE, FILE, INCIDENTAL, NOT_INHERITED, STRUCTURAL, Declared, tagged
+from nec.config.constant import ADJUSTABLE, FILE, INCIDENTAL, NOT_INHERITED, Declared, tagged
 from nec.config.files import read_constants
 from nec.config.needs import Needs
 from nec.config.resolve import first_change
@@ -21,12 +21,13 @@ from nec.core.state import State
 from nec.env.actions import actions_of
 from nec.env.atari import AtariEnv, parse_atari_id
 from nec.env.description import code_of
-from nec.env.frames import check_not_stacked, is_image
+from nec.env.images import check_not_stacked, is_image
 from nec.env.make import as_source, is_known, keywords_taken, make_env
 from nec.env.original import Original
-from nec.env.survey import Survey, survey
+from nec.env.survey import survey
 from nec.env.wrapper import EnvWrapper
 from nec.run import trust
+from nec.run.fit import check_fit, is_same_id, loaded_reading, mismatch, other_task
 from nec.run.request import Request
 from nec.storage.checkpoint import Checkpoint
 from nec.storage.checkpoints import checkpoint_files, open_latest, record_of
@@ -137,14 +138,14 @@ def new_plan(request: Request, checkpoint: Checkpoint | None) -> Plan:
     env = trust.saved_env(saved) if request.env is None else as_source(request.env)
     own_to_it = tagged(registry.declared_by(agent), NOT_INHERITED)
     inherited = {name: value for name, value in saved["constants"].items() if name not in own_to_it}
-    is_same_id = isinstance(env, str) and _is_same_id(env, saved["env"])
-    if not is_same_id:
+    is_its_id = isinstance(env, str) and is_same_id(env, saved["env"])
+    if not is_its_id:
         inherited.pop("STICKY_ACTIONS")  # another id has its own meaning
         keywords = inherited.pop("ENV_KWARGS", {})
         if not isinstance(env, (str, Original)) and keywords_taken(env, keywords) == set(keywords):
             inherited["ENV_KWARGS"] = keywords
-    if is_same_id or not isinstance(env, str):
-        inherited.update(registry.needs_type(agent).continued(inherited, checkpoint.content["step"]))
+    if is_its_id or not isinstance(env, str):
+        inherited.update(registry.needs_type(agent).continued(inherited, checkpoint.content))
     return _checked_plan(agent, env, seed, request.envs, overrides, inherited, checkpoint)
 
 
@@ -158,7 +159,7 @@ def resumed_plan(request: Request, folder: Path, cleanup: contextlib.ExitStack) 
     saved = checkpoint.content["run"] if checkpoint else record_of(folder)
     for name in ("agent", "env", "seed", "envs"):
         given = getattr(request, name)
-        is_same = given == saved[name] or (name == "env" and _is_same_id(str(given), saved[name]))
+        is_same = given == saved[name] or (name == "env" and is_same_id(str(given), saved[name]))
         if isinstance(given, (str, int)) and not is_same:
             raise UserError(f"{folder} runs with --{name} {saved[name]}, which --resume cannot change. Leave it out.")
     agent = request.agent or trust.saved_agent(saved)
@@ -175,24 +176,6 @@ def resumed_plan(request: Request, folder: Path, cleanup: contextlib.ExitStack) 
             "Put it back, or start a new run from this one with --load."
         )
     return plan
-
-
-def other_task(saved: State, plan: Plan) -> str:
-    """How a saved run's task differs from a plan's, or "" if it does not, as far as both have recorded."""
-    before, now = saved.get("task"), plan.task
-    if not before:
-        is_other = saved["env_is_id"] and not (plan.atari_protocol or _is_same_id(saved["env"], plan.env_name))
-        return f"the environment {saved['env']}, not {plan.env_name}" if is_other else ""
-    if before["name"] != now["name"]:
-        return f"the environment {before['name']}, not {now['name']}"
-    for name, text in before["settings"].items():
-        if now["settings"].get(name, text) != text:
-            return f"an environment that has {name} = {text}, not {now['settings'][name]}"
-    return ""
-
-
-def _is_same_id(one: str, other: str) -> bool:
-    return one.rpartition(":")[2] == other.rpartition(":")[2]
 
 
 def _checked_plan(
@@ -213,11 +196,11 @@ def _checked_plan(
     if not (checkpoint or early.PIXELS):
         check_not_stacked(sample.observation_space)
     if checkpoint and Spec.from_json(saved["spec"]).is_image != kind.images:
-        raise _mismatch(checkpoint, "images" if kind.images else "vectors")
+        raise mismatch(checkpoint, "images" if kind.images else "vectors")
     constants = registry.constants_for(agent, kind, overrides, inherited)
     protocol = _atari_protocol(env, sample, constants)
     threshold = getattr(getattr(sample, "spec", None), "reward_threshold", None)
-    reading = {} if constants.PIXELS else _reading(found, checkpoint) if checkpoint else found.reading
+    reading = {} if constants.PIXELS else loaded_reading(found, checkpoint) if checkpoint else found.reading
     with contextlib.closing(EnvWrapper.for_run(env, constants, reading=reading)) as wrapped:
         spec = wrapped.spec
     envs = envs or max(constants.COL_WORKERS, constants.ENV_PROCESSES, 1)
@@ -226,22 +209,8 @@ def _checked_plan(
     plan.needs.check()
     _check_loop(plan)
     if checkpoint:
-        _check_fit(plan, checkpoint)
+        check_fit(plan, checkpoint)
     return plan
-
-
-def _reading(found: Survey, checkpoint: Checkpoint) -> State:
-    """A loaded agent gets its features in the order, and on the scale, in which it has learned them."""
-    before, reading = checkpoint.content["run"].get("reading", {}), dict(found.reading)
-    members, levels = before.get("members", []), before.get("levels")
-    if min(len(members), len(reading["members"])) > 1:
-        if sorted(members) != sorted(reading["members"]):
-            listed = (", ".join(f"{name} of {size}" for name, size in each) for each in (members, reading["members"]))
-            raise _mismatch(checkpoint, "its observations had the members {}, and these have {}".format(*listed))
-        reading["members"] = members
-    if "levels" in reading and before.get("bounds", reading["bounds"]) == reading["bounds"]:
-        reading["levels"] = levels
-    return reading
 
 
 def _atari_protocol(env: Any, sample: Any, constants: Constants) -> State | None:
@@ -271,21 +240,3 @@ def _check_loop(plan: Plan) -> None:
             f"{constants.COL_COMMUNICATION} collectors would each need a copy of {plan.agent}, which it never makes. "
             "Leave COL_COMMUNICATION at 'lockstep', where it acts for all environments."
         )
-
-
-def _mismatch(checkpoint: Checkpoint, found: str) -> UserError:
-    saved = checkpoint.content["run"]
-    return UserError(
-        f"{checkpoint.path} is for {saved['env']}, with {Spec.from_json(saved['spec']).describe()}, "
-        f"but this environment has other observations or actions: {found}. Leave out --env, or load another run."
-    )
-
-
-def _check_fit(plan: Plan, checkpoint: Checkpoint) -> None:
-    saved, declared = checkpoint.content["run"], plan.declared
-    change = first_change(saved["constants"], plan.constants, declared, tagged(declared, STRUCTURAL))
-    if change:
-        raise UserError(f"{checkpoint.path} was trained with {change}. That shapes its weights, so leave it as it was.")
-    if plan.spec != replace(Spec.from_json(saved["spec"]), components=plan.spec.components):
-        raise _mismatch(checkpoint, plan.spec.describe())
-    plan.needs.check_saved(saved, checkpoint.content["agent"])

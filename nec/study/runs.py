@@ -89,7 +89,7 @@ def _run(folder: Path, record: State) -> Run:
     constants = with_earlier_values(record["constants"], declared)
     metrics = read_lines(folder / "metrics.json")
     timed_steps, times = ([0, *(line[name] for line in metrics)] for name in ("step", "time"))
-    of_protocol = [name for name in tagged(declared, PROTOCOL)]
+    of_protocol = tagged(declared, PROTOCOL)
     is_evaluated = bool(constants["EVAL_EPISODES"])
     protocol = {
         **(record["atari_protocol"] or {}),

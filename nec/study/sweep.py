@@ -20,7 +20,8 @@ from nec.core.files import check_writable
 from nec.core.ram import check_ram, machine_bytes
 from nec.core.stopping import Stop
 from nec.log import read_lines
-from nec.run.plan import Plan, new_plan, open_source, other_task
+from nec.run.fit import other_task
+from nec.run.plan import Plan, new_plan, open_source
 from nec.run.request import Request
 from nec.storage import run_folder
 from nec.storage.checkpoint import Checkpoint, DamagedCheckpoint

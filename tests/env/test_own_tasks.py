@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import nec
-from nec.env.frames import FrameStack, image_levels
+from nec.env.frames import FrameStack
+from nec.env.images import image_levels
 from nec.env.libraries import gym
 from nec.env.make import make_env
 from tests.helpers import lines, outcome, run_python
@@ -195,7 +196,7 @@ def test_a_loaded_agent_reads_members_by_name(monkeypatch):
     later = nec.train(nested("a", "b"), load=folder, **QUICK)
     for run in (folder, later):
         assert nec.load(run, nested("a", "b"))._stack.start(observation).tolist() == [[2, 1, 0, 1]]
-    with pytest.raises(nec.UserError, match=r"had the members \[0\]\['b'\] of 1"):
+    with pytest.raises(nec.UserError, match=r"it had observation\[0\]\['b'\]"):
         nec.load(folder, nested("a", "c"))
 
 
@@ -236,6 +237,24 @@ def test_an_images_bytes_go_to_the_values_that_it_really_has(space, seen, values
 def test_pixels_far_outside_their_bounds_are_an_error():
     with pytest.raises(ValueError, match="far outside its bounds"):
         FrameStack(spaces.Box(0, 1, (8, 8, 1)), 1, 8).start(np.full((8, 8, 1), 200.0))
+
+
+def test_a_feature_keeps_the_precision_that_it_has_and_a_table_its_axes():
+    class Fine(Wage):
+        def show(self):
+            return np.array([1e6 + 1e-3 * self.np_random.random()])
+
+    assert [nec.load(nec.train(env, **QUICK), env).agent.spec.dtype for env in (Fine, Wage)] == ["float64", "float32"]
+
+    def table(*shape):
+        env = Wage()
+        env.observation_space, env.show = spaces.Box(0, 1, shape), lambda: np.zeros(shape)
+        return env
+
+    folder = nec.train(table(2, 3), **QUICK)
+    nec.load(folder, table(6))
+    with pytest.raises(nec.UserError, match=r"of \[2, 3\], and this one has observation of \[3, 2\]"):
+        nec.load(folder, table(3, 2))
 
 
 class Dim(Wage):

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from nec import EnvWrapper, UserError
-from nec.env.frames import FrameStack, is_image
+from nec.env.frames import FrameStack
+from nec.env.images import is_image
 from nec.env.libraries import gym
 from tests.toy_envs import Counter
 

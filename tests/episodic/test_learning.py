@@ -2,6 +2,7 @@
 
 import statistics
 
+import numpy as np
 import pytest
 
 import nec
@@ -64,6 +65,17 @@ def test_going_on_from_a_run_neither_explores_nor_seeks_novelty_afresh(source):
     assert not novelty.is_seeking
     again = nec.train(Cue("discrete"), load=first / source, steps=100, EXPLORATION_DURATION=10**6)
     assert statistics.mean(game["reward"] for game in lines(again / "train.json")) < 0.7
+
+
+def test_entries_without_a_replay_to_renew_them_from_keep_their_keys_valid():
+    first = nec.train(steps=600, LEARNING_START_STEP=100, EVAL_EPISODES=1)
+    observations = nec.load(first).agent.replay.observations(np.arange(20))
+
+    def keys(run):
+        return nec.load(run).agent.estimate(observations).keys
+
+    assert (keys(nec.train(load=first / "checkpoints/best.ckpt", steps=300)) == keys(first)).all()
+    assert (keys(nec.train(load=first, steps=300)) != keys(first)).any()
 
 
 @pytest.mark.parametrize("size, kept", [(50, 50), (120, 120), (1000, 121)])

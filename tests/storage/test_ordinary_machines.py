@@ -12,7 +12,7 @@ import pytest
 
 import nec
 from nec.core import ram
-from tests.helpers import TOY, outcome, run_python, train
+from tests.helpers import TOY, outcome, run_python, snapshot, train
 
 SHORT = {"EVAL_EPISODES": 1, "EVAL_INTERVAL": 100}
 
@@ -39,8 +39,8 @@ def test_a_log_that_is_no_longer_json_is_named_and_left_as_it_is(capsys):
     assert train("--steps", 100, "--outdir", "run", **SHORT) == 0
     log = Path("results/run/train.json")
     log.write_text("my notes\n" + log.read_text())
-    before = log.read_bytes()
-    assert (train("--resume", "run", "--steps", 200), log.read_bytes()) == (2, before)
+    before = snapshot(".")
+    assert (train("--resume", "run", "--steps", 200), snapshot(".")) == (2, before)
     assert "line 1 of results/run/train.json is not JSON" in capsys.readouterr().err
 
 
