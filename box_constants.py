@@ -15,6 +15,7 @@ LIFE_PENALTY = 0.0  # cost of losing an Atari life in training, in typical rewar
 # Returns
 GAMMA = 0.99  # discount per step
 N_STEP = 20  # rewards summed before bootstrapping, in steps; None: the whole episode
+ROOT_REWARDS = False  # whether rewards are learned as the signed root of their size in typical rewards
 REFRESH_RATE = 16  # stored steps whose keys and values are renewed, per step; 0: none
 REFRESH_CHUNK = 32_768  # stored steps renewed together
 REFRESH_LAMBDA = 0.8  # share of a renewed return that follows the stored trajectory; None: only keys are renewed
@@ -26,6 +27,8 @@ EXPLORATION_START_STEP = 0  # step at which epsilon starts to fall
 EXPLORATION_DURATION = 2000  # steps over which it falls
 EXPLORATION_HOLD = 32  # longest time for which a random action is held, in steps; 1: not held
 SEEK_NOVELTY = True  # whether rare states are favoured until rewards differ, and recurring ones try every action
+UNREWARDED_EPSILON = 0.0  # least chance of a random action until the first reward, per step
+LOOP_VISITS = None  # visits in the last 256 steps after which an observation gets a random action; None: never
 
 # Encoder
 KEY_PROJECTION = "orthogonal"  # fixed part of the key: "orthogonal", "gaussian" or None
@@ -59,6 +62,10 @@ DND_ALPHA = 0.1  # share of the new return in a blend
 DND_LR = 0.0  # learning rate of retrieved keys and values; 0: gradients leave them alone
 DND_SEARCH = "auto"  # "auto": an index on a CPU, exact on a GPU; "exact": exact everywhere
 DND_RECALL = 0.96  # share of the true neighbours that the index tunes itself to find
+
+# Head
+Q_HEAD_SHARE = 0.0  # share of a value that comes from a network on the keys; 0: there is none
+Q_HEAD_LR = "linear(1.5e-3,2e-4,1e5)"  # its learning rate; a number or a schedule
 
 # Hardware
 DEVICES = ["auto"]  # memory i lives on DEVICES[i % len(DEVICES)]; "auto": every GPU, or else the CPU

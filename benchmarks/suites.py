@@ -32,6 +32,12 @@ LONG_PPO = f"{PPO} --envs 8 --set EVAL_INTERVAL=100000"
 NO_VELOCITY = f"{RECURRENT} --env nec/PendulumNoVel-v1 --steps 60000 --set EVAL_INTERVAL=10000"
 RECALL = f"{RECURRENT} --env nec/Recall-v0 --steps 3000 --set EVAL_EPISODES=100"
 BALANCE = "--env dm_control/cartpole-balance-v0 --steps 50000 --set ACTION_REPEAT=2"
+# Atari 100k, in alternate halves. Nothing is tuned on the second.
+_GAMES = """Alien Amidar Assault Asterix BankHeist BattleZone Boxing Breakout ChopperCommand CrazyClimber DemonAttack
+Freeway Frostbite Gopher Hero Jamesbond Kangaroo Krull KungFuMaster MsPacman Pong PrivateEye Qbert RoadRunner Seaquest
+UpNDown""".split()  # noqa: SIM905
+TUNING_GAMES, UNSEEN_GAMES = _GAMES[::2], _GAMES[1::2]
+ATARI_100K = "--steps 1e5 --set EVAL_INTERVAL=1e5 --set CHECKPOINT_INTERVAL=1e5"
 
 
 def _changed(task: str, changes: list[str]) -> dict[str, str]:
@@ -52,6 +58,9 @@ SUITES = {
     "exact_search": _changed(f"{CARTPOLE} --seeds 3 --set EVAL_INTERVAL=20000", ["DND_SEARCH=exact"]),
     "cartpole_v0": {"nec": "--env CartPole-v0 --steps 20000 --seeds 5 --set EVAL_INTERVAL=20000"},
     "atari": {"games": "--env MsPacman,Qbert,Frostbite --steps 1e5 --seeds 3"},
+    "atari100k": {"default": f"--env {','.join(_GAMES)} {ATARI_100K} --seeds 3"},
+    "atari100k_sticky": {"default": f"--env {','.join(_GAMES)} {ATARI_100K} --set STICKY_ACTIONS=0.25"},
+    "atari100k_tuning": {"player": f"--env {','.join(TUNING_GAMES)} {ATARI_100K} --seed 100 --preset player"},
     "pong": {"nec": "--env Pong --steps 5e5 --set EVAL_INTERVAL=250000"},
     "pong_fixed": {"nec": "--env Pong --steps 2.5e5 --set EVAL_INTERVAL=250000 --set KEY_NETWORK=False"},
     "pong_mfec": {"mfec": "--env Pong --steps 5e5 --set EVAL_INTERVAL=250000 --agent mfec"},

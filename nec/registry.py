@@ -34,6 +34,7 @@ PROJECTIONS = {
     "gaussian": "nec.episodic.keys.projections:Gaussian",
     "orthogonal": "nec.episodic.keys.projections:Orthogonal",
     "smooth": "nec.episodic.keys.projections:Smooth",
+    "player": "nec.episodic.keys.player:AroundPlayer",
 }
 NETWORKS = {True: "nec.episodic.keys.layers:Layers"}
 KERNELS = {

@@ -21,6 +21,7 @@ class Stream(enum.IntEnum):
     PRETRAINING = 7
     REPORT = 8
     DEMO = 9
+    HEAD = 10
 
 
 def derive_seed(seed: int, stream: Stream, *position: int) -> int:

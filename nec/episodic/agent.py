@@ -17,7 +17,7 @@ from nec.episodic.hooks import Addition, hooks
 from nec.episodic.learner import Learner
 from nec.episodic.memory.audit import Audit
 from nec.episodic.network import Estimate, Network
-from nec.episodic.policy import Odds, TrainingPolicy, best_actions, best_values
+from nec.episodic.policy import EpsilonGreedy, Odds, best_values
 from nec.episodic.replay import NECReplayBuffer
 from nec.episodic.writer import Writer
 
@@ -44,10 +44,9 @@ class EpisodicAgent(Agent):
         self.network, self.replay, self.explorer = parts.network, parts.replay, parts.explorer
         self.session, self.memories, self.additions = self.network.session, self.network.memories, parts.additions
         self._writer, self._learner, self._audit = parts.writer, parts.learner, parts.audit
-        self._evaluation_explorer, self._averages = parts.evaluation_explorer, parts.averages
-        self._policy = TrainingPolicy(self.additions)
-        self._amend_estimate, self._amend_transition, self._run_if_due = (
-            hooks(self.additions, name) for name in ("amend_estimate", "amend_transition", "run_if_due")
+        self._averages, self._policy = parts.averages, EpsilonGreedy(parts.evaluation_explorer, self.additions)
+        self._amend_estimate, self._amend_transition, self._observe, self._run_if_due = (
+            hooks(self.additions, name) for name in ("amend_estimate", "amend_transition", "observe", "run_if_due")
         )
 
     def estimate(self, observations: np.ndarray) -> Estimate:
@@ -69,11 +68,7 @@ class EpisodicAgent(Agent):
         training: bool,
     ) -> Decision:
         estimate = self.estimate(observation)
-        if not training:
-            greedy = best_actions(estimate.q, rng)
-            actions = self._evaluation_explorer.select_actions(step, greedy, len(self.memories), rng)
-            return Decision(actions, carry, estimate._asdict())
-        odds = Odds(self.memories.are_empty(), self.explorer.epsilon(step))
+        odds = Odds(self.memories.are_empty(), self.explorer.epsilon(step)) if training else None
         choice = self._policy.choose(estimate, odds, first, carry, rng)
         return Decision(choice.actions, choice.carry, estimate._asdict())
 
@@ -82,9 +77,13 @@ class EpisodicAgent(Agent):
             transition = amend(transition)
         seen = transition.extras
         self.memories.touch(seen["rows"].swapaxes(0, 1))
-        self._writer.observe(transition, step, seen["states"], seen["keys"], best_values(seen["q"]), self._value_of)
+        ids = self._writer.observe(
+            transition, step, seen["states"], seen["keys"], best_values(seen["q"]), self._value_of
+        )
+        for observe in self._observe:
+            observe(transition, ids)
         self._audit.observe(seen["keys"])
-        self.network.encoder.observe(transition.observation)
+        self.network.encoder.observe(transition)
 
     def _value_of(self, observation: np.ndarray) -> float:
         return best_values(self.estimate(observation[None]).q).item()
@@ -115,7 +114,9 @@ class EpisodicAgent(Agent):
         }
 
     def get_weights(self) -> State:
-        return {**self.network.encoder.get_weights(), "memories": [memory.get_weights() for memory in self.memories]}
+        added = {each.key: each.get_weights() for each in self.additions}
+        weights = {**self.network.encoder.get_weights(), "memories": [memory.get_weights() for memory in self.memories]}
+        return {**weights, **{key: own for key, own in added.items() if own}}
 
     def set_weights(self, weights: State) -> None:
         self._restore_weights(weights)
@@ -133,6 +134,8 @@ class EpisodicAgent(Agent):
     def _restore_weights(self, weights: State, row_optimizers: list | None = None) -> None:
         self._learner.drop()
         self.network.encoder.set_weights(weights)
+        for addition in (each for each in self.additions if each.key in weights):
+            addition.set_weights(weights[addition.key])
         for number, (memory, saved) in enumerate(zip(self.memories, weights["memories"])):
             memory.set_weights(saved, row_optimizers and row_optimizers[number])
 

@@ -11,13 +11,17 @@ from nec.core.experience import Spec
 from nec.core.explorer import ConstantExplorer, Explorer, LinearDecayExplorer
 from nec.core.preprocessing import Preprocessor
 from nec.core.seeds import Stream, generator
+from nec.episodic.additions.first_reward import UntilFirstReward
 from nec.episodic.additions.held_actions import HeldActions
 from nec.episodic.additions.leave_one_out import LeaveOneOut
 from nec.episodic.additions.life_penalty import LifePenalty
+from nec.episodic.additions.loop_breaker import LoopBreaker
 from nec.episodic.additions.novelty import Novelty
 from nec.episodic.additions.own_value import OwnValue
+from nec.episodic.additions.q_head import QHead
 from nec.episodic.additions.refresh import Refresh
 from nec.episodic.additions.reward_range import RewardRange
+from nec.episodic.additions.root_rewards import RootRewards
 from nec.episodic.agent import EpisodicAgent, Parts
 from nec.episodic.hooks import Addition
 from nec.episodic.keys.encoder import Encoder
@@ -46,10 +50,15 @@ class Nec(EpisodicAgent):
         pace = Pace(constants.BATCH_SIZE, constants.LEARNING_START_STEP, constants.UPDATE_INTERVAL)
         # A small network's update is over before a thread would have woken.
         learner = Learner(network, self.replay, pace, generator(seed, Stream.REPLAY), averages, spec.is_image)
-        additions = [*_additions(constants, network, self.replay, writer, learner), *self.own_additions()]
+        additions = [
+            *_additions(constants, network, self.replay, writer, learner, averages, seed),
+            *self.own_additions(),
+        ]
         learner.amend_with(additions)
         network.build_learning(make_optimizer(constants), constants.GRAD_CLIPPING, additions)
         network.start(constants.THREADS)
+        for addition in additions:
+            addition.bind(network.session)
         audit, explorers = Audit(network.memories, constants.DND_RECALL), _explorers(constants)
         super().__init__(Parts(network, self.replay, writer, learner, audit, *explorers, averages, additions))
 
@@ -99,7 +108,13 @@ def _explorers(constants: Constants) -> tuple[Explorer, Explorer]:
 
 
 def _additions(
-    constants: Constants, network: Network, replay: NECReplayBuffer, writer: Writer, learner: Learner
+    constants: Constants,
+    network: Network,
+    replay: NECReplayBuffer,
+    writer: Writer,
+    learner: Learner,
+    averages: Averages,
+    seed: int,
 ) -> list[Addition]:
     """Those that have a place in a checkpoint, or draw random numbers, are there even when they are off."""
     memories = network.memories
@@ -109,7 +124,15 @@ def _additions(
         *([OwnValue(memories)] if constants.DND_OWN_VALUE else []),
         Novelty(memories, writer, learner, constants.SEEK_NOVELTY),
         *([RewardRange(writer.typical_reward, constants.REWARD_RANGE)] if constants.REWARD_RANGE else []),
+        *([RootRewards()] if constants.ROOT_REWARDS else []),
         LifePenalty(writer.typical_reward, constants.LIFE_PENALTY),
     ]
+    if constants.UNREWARDED_EPSILON:
+        additions.append(UntilFirstReward(writer.typical_reward, constants.UNREWARDED_EPSILON))
+    if constants.LOOP_VISITS:
+        additions.append(LoopBreaker(constants.LOOP_VISITS, len(memories)))
+    if constants.Q_HEAD_SHARE:
+        share, rng = constants.Q_HEAD_SHARE, generator(seed, Stream.HEAD)
+        additions.append(QHead(network, replay, share, constants.Q_HEAD_LR, constants.GAMMA, rng, averages))
     rate, chunk, trace = constants.REFRESH_RATE, constants.REFRESH_CHUNK, constants.REFRESH_LAMBDA
     return [*additions, Refresh(network, replay, rate, chunk, constants.GAMMA, trace, additions)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from nec import registry
 from nec.config import common, values
 from nec.config.constant import INCIDENTAL, STRUCTURAL, Constant
-from nec.config.values import FLAG, FRACTION, MAX_ROWS, POSITIVE, SIZE, WIDTH, choice, number, optional, whole
+from nec.config.values import FLAG, FRACTION, MAX_ROWS, POSITIVE, SIZE, WIDTH, choice, number, optional, schedule, whole
 from nec.episodic.kernels import Kernel
 from nec.episodic.keys.part import Keys
 
@@ -36,6 +36,13 @@ RETURNS = [
         number(0, 1000),
         "What a lost life costs in training, as a multiple of the mean size of nonzero rewards.",
     ),
+    Constant(
+        "ROOT_REWARDS",
+        FLAG,
+        "Learn from the signed root of a reward's size in typical rewards. Values are then in that unit.",
+        tags={STRUCTURAL},
+        before=False,
+    ),
     Constant("REFRESH_RATE", number(0, 10_000), "Replayed steps whose entries are renewed, per step. 0: none."),
     Constant("REFRESH_CHUNK", whole(1, MAX_ROWS), "How many are renewed together. The run pauses for one chunk."),
     Constant("REFRESH_LAMBDA", optional(FRACTION), "The lambda of renewed returns. `None`: only keys are renewed."),
@@ -61,13 +68,21 @@ EXPLORATION = [
         "Renewed values favour rare states until five rewards have differed from the first. In training, a "
         "state that recurs tries each action once.",
     ),
+    Constant("UNREWARDED_EPSILON", FRACTION, "The least epsilon until the first reward has come.", before=0.0),
+    Constant(
+        "LOOP_VISITS",
+        optional(whole(1, 256)),
+        "An observation seen this often in the last 256 steps gets a random action, in evaluation too. `None`: never.",
+        before=None,
+    ),
     common.EVAL_EPSILON,
 ]
 ENCODER = [
     Constant(
         "KEY_PROJECTION",
         registry.part(Keys, registry.PROJECTIONS, None),
-        "The fixed part of a key: `'smooth'` (images only), `'orthogonal'`, `'gaussian'`, `None` or your own.",
+        "The fixed part of a key: `'orthogonal'`, `'gaussian'`, `None`, your own or, on images, "
+        "`'smooth'` or `'player'`.",
         tags={STRUCTURAL},
     ),
     Constant(
@@ -132,7 +147,17 @@ MEMORY = [
         tags={INCIDENTAL},
     ),
 ]
-DECLARED = [*OBSERVATIONS, *RETURNS, *EXPLORATION, *ENCODER, *LEARNING, *MEMORY]
+HEAD = [
+    Constant(
+        "Q_HEAD_SHARE",
+        FRACTION,
+        "The share of an action's value that comes from a network on the keys, beside the memory's. 0: none.",
+        tags={STRUCTURAL},
+        before=0.0,
+    ),
+    Constant("Q_HEAD_LR", schedule(0, 1), "Its learning rate; may be a schedule.", before=0.0),
+]
+DECLARED = [*OBSERVATIONS, *RETURNS, *EXPLORATION, *ENCODER, *LEARNING, *MEMORY, *HEAD]
 
 _NO_ADDITIONS = {
     "REFRESH_RATE": 0,
@@ -199,4 +224,26 @@ MFEC = {
     "DND_OWN_VALUE": True,
     "DND_REVISIT": "max",
     "DND_LR": 0,
+}
+
+# For games in which the actions move one thing on the screen
+PLAYER = {
+    "KEY_PROJECTION": "player",
+    "KEY_NETWORK": False,
+    "STATE_WINDOW": 2,
+    "DND_KEY_SIZE": 248,
+    "DND_P": 8,
+    "DND_DELTA": 0.1,
+    "DND_OWN_VALUE": False,
+    "DND_REVISIT": "blend",
+    "DND_RECALL": 0.85,
+    "REFRESH_RATE": 0,
+    "ROOT_REWARDS": True,
+    "Q_HEAD_SHARE": 0.5,
+    "LOOP_VISITS": 8,
+    "UNREWARDED_EPSILON": 0.3,
+    "EXPLORATION_TYPE": "linear",
+    "EXPLORATION_START_STEP": 2000,
+    "EXPLORATION_DURATION": 0,
+    "EXPLORATION_HOLD": 8,
 }

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from nec.episodic.network import Estimate
     from nec.episodic.policy import Choice, Odds
     from nec.graph.descent import Feeds
+    from nec.graph.session import Session
 
 
 class Addition:
@@ -30,11 +31,17 @@ class Addition:
         """In training, before an action is drawn."""
 
     def amend_choice(self, choice: Choice, rng: np.random.Generator) -> None:
-        """In training, after it is drawn."""
+        """After it is drawn, also in evaluation."""
 
     def amend_transition(self, transition: Transition) -> Transition:
         """Before a step is stored, to change its reward or to take note of it."""
         return transition
+
+    def observe(self, transition: Transition, ids: list[int]) -> None:
+        """After it is stored, under these ids of the replay."""
+
+    def bind(self, session: Session) -> None:
+        """For one that has built ops of its own in the network's graph."""
 
     def amend_presence(self, is_present: Any, rows: Any, feeds: Feeds) -> Any:
         """In the graph of the loss: which of the neighbours' `rows` may answer."""
@@ -56,6 +63,13 @@ class Addition:
 
     def inherit(self, state: State) -> None:
         """Go on from another run's agent, which may have nothing but "weights"."""
+
+    def get_weights(self) -> State:
+        """What acting needs. It is saved apart from the state."""
+        return {}
+
+    def set_weights(self, weights: State) -> None:
+        """Takes what `get_weights` gave."""
 
     def get_state(self) -> State:
         return {}

@@ -36,7 +36,7 @@ class NecNeeds(Needs):
 
     @classmethod
     def presets(cls, kind: Kind) -> dict[str, dict[str, Any]]:
-        return {"paper": cls.published(own.PAPER, own.PAPER_FOR_IMAGES if kind.images else {})}
+        return {"paper": cls.published(own.PAPER, own.PAPER_FOR_IMAGES if kind.images else {}), "player": own.PLAYER}
 
     @classmethod
     def continued(cls, constants: Mapping[str, Any], saved: State) -> dict[str, Any]:
@@ -70,6 +70,8 @@ class NecNeeds(Needs):
                 "this environment's actions are continuous, and episodic control keeps one memory per discrete "
                 "action. Use --agent sac, or wrap the environment to offer a Discrete set of actions."
             )
+        if self.constants.Q_HEAD_SHARE and not self.constants.ROOT_REWARDS:
+            raise UserError("the head learns values of about 1, whatever the task's unit. Use --set ROOT_REWARDS=True.")
         self._check_encoder()
         self._require_order("DND_P", "DND_CAPACITY")
         self._require_order("BATCH_SIZE", "REPLAY_BUFFER_SIZE")
@@ -113,11 +115,12 @@ class NecNeeds(Needs):
         if constants.DND_SEARCH == "auto":
             entry += INDEX_SLACK * (2 * key_size + 16)
         steps = constants.FINAL_STEP + (sum(_memory_sizes(loaded)) if loaded else 0)
+        step_bytes = spec.frame_bytes + REPLAY_BYTES_PER_STEP + 4 * key_size * bool(constants.Q_HEAD_SHARE)
         weights, activations = map(sum, zip(*(part.size() for part in filter(None, self.key_parts()))))
         renewed = min(steps, constants.REPLAY_BUFFER_SIZE, constants.REFRESH_CHUNK) if self.renews_values else 0
         return {
             "DND_CAPACITY": min(steps, spec.actions * constants.DND_CAPACITY) * entry,
-            "REPLAY_BUFFER_SIZE": min(steps, constants.REPLAY_BUFFER_SIZE) * (spec.frame_bytes + REPLAY_BYTES_PER_STEP),
+            "REPLAY_BUFFER_SIZE": min(steps, constants.REPLAY_BUFFER_SIZE) * step_bytes,
             "REFRESH_CHUNK": renewed * spec.actions * (NEIGHBOUR_BYTES * constants.DND_P + RENEWAL_BYTES),
             "the number of actions": spec.actions * MEMORY_BYTES,
             "CONVS or FCS": 4 * WEIGHT_COPIES * weights,

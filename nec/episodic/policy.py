@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Sequence
 import numpy as np
 
 from nec.core.experience import Arrays
+from nec.core.explorer import Explorer
 from nec.episodic.hooks import Addition, hooks
 
 if TYPE_CHECKING:
@@ -23,9 +24,10 @@ class Odds:
 @dataclass
 class Choice:
     actions: np.ndarray
-    is_random: np.ndarray
+    is_random: np.ndarray | None  # None in evaluation
     first: np.ndarray  # where a game has just begun
     carry: Arrays
+    states: Sequence[int] = ()  # the observations' fingerprints
 
 
 def best_values(q: np.ndarray) -> np.ndarray:
@@ -38,19 +40,25 @@ def best_actions(q: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return ((q == best_values(q)[:, None]) * (1 + rng.random(q.shape))).argmax(axis=1)
 
 
-class TrainingPolicy:
-    def __init__(self, additions: Sequence[Addition]) -> None:
+class EpsilonGreedy:
+    def __init__(self, evaluation: Explorer, additions: Sequence[Addition]) -> None:
+        self._evaluation = evaluation
         self._amend_odds, self._amend_choice = hooks(additions, "amend_odds"), hooks(additions, "amend_choice")
 
     def choose(
-        self, estimate: Estimate, odds: Odds, first: np.ndarray, carry: Arrays, rng: np.random.Generator
+        self, estimate: Estimate, odds: Odds | None, first: np.ndarray, carry: Arrays, rng: np.random.Generator
     ) -> Choice:
-        for amend in self._amend_odds:
-            amend(odds, estimate)
-        count, actions = estimate.q.shape
-        greedy = best_actions(np.where(odds.goes_first, np.inf, estimate.q), rng)
-        is_random = np.less(rng.random(count), odds.epsilon)
-        choice = Choice(np.where(is_random, rng.integers(actions, size=count), greedy), is_random, first, dict(carry))
+        """Without `odds`, as in evaluation."""
+        count, options = estimate.q.shape
+        if odds is None:
+            actions, is_random = self._evaluation.select_actions(0, best_actions(estimate.q, rng), options, rng), None
+        else:
+            for amend in self._amend_odds:
+                amend(odds, estimate)
+            greedy = best_actions(np.where(odds.goes_first, np.inf, estimate.q), rng)
+            is_random = np.less(rng.random(count), odds.epsilon)
+            actions = np.where(is_random, rng.integers(options, size=count), greedy)
+        choice = Choice(actions, is_random, first, dict(carry), estimate.states)
         for amend in self._amend_choice:
             amend(choice, rng)
         return choice

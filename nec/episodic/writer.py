@@ -44,10 +44,11 @@ class Writer:
         keys: np.ndarray,
         values: np.ndarray,
         value_of: Callable[[np.ndarray], float],
-    ) -> None:
-        """`values` are the observations' max Q, and `value_of` gives that of one in which the agent did not act."""
+    ) -> list[int]:
+        """Returns the steps' ids. `values` are their max Q, and `value_of` gives that of a game's last observation."""
         replay = self._replay
-        for env, source in enumerate(replay.add(transition)):
+        ids = replay.add(transition)
+        for env, source in enumerate(ids):
             queue, slot, value = self._queues[env], source % replay.capacity, float(values[env])
             replay.values[slot] = value
             if transition.first[env]:
@@ -60,6 +61,7 @@ class Writer:
                 value = value_of(transition.next_observation[env])
                 replay.values[replay.following[slot] % replay.capacity] = value
                 self._ready += queue.finish(value)
+        return ids
 
     @property
     def is_due(self) -> bool:

@@ -27,6 +27,10 @@ class Parameters:
         self.variables[name] = variable(name, tf.zeros(np.shape(first_value)))
         return self.variables[name].value()
 
+    def take_first_values(self) -> Arrays:
+        """By the variables' names in the graph."""
+        return {each.op.name: self.first_values.pop(name) for name, each in self.variables.items()}
+
     def under(self, *prefixes: str) -> list[tf.Variable]:
         return [each for name, each in self.variables.items() if name.startswith(prefixes)]
 

@@ -73,8 +73,7 @@ class GradientAgent(Agent):
             part.bind(self.session)
         if learns:
             self.descent.bind(self.session)
-        self._weights.set(self.parameters.first_values)
-        self.parameters.first_values.clear()
+        self._weights.set(self.parameters.take_first_values())
         self._targets.follow(1.0)
 
     @abc.abstractmethod

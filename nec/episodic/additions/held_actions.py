@@ -17,6 +17,8 @@ class HeldActions(Addition):
         return {"action": np.zeros(count, np.int64), "hold": np.zeros(count, np.int64)}
 
     def amend_choice(self, choice: Choice, rng: np.random.Generator) -> None:
+        if choice.is_random is None:
+            return
         left = choice.carry["hold"]
         is_held = (left > 0) & ~choice.first
         if (is_held | choice.is_random).any():

@@ -45,7 +45,7 @@ class Refresh(Addition):
         neighbour_bytes = 4 * len(self._memories) * settings.neighbours * settings.key_size
         self._batch = max(32, BATCH_BYTES // (replay.observation_bytes + neighbour_bytes))
         self._credit = 0.0
-        self._cursor = 0
+        self._cursor = self._version = 0
 
     def amend_transition(self, transition: Transition) -> Transition:
         self._credit += self._rate * len(transition.reward)
@@ -53,6 +53,9 @@ class Refresh(Addition):
 
     def run_if_due(self) -> None:
         replay = self._replay
+        if self._version != self._network.encoder.version and len(replay):
+            self._version, ids = self._network.encoder.version, np.arange(replay.oldest, replay.count)
+            self._renew_keys(ids[replay.holds(ids)])
         size = min(max(len(replay), LEAST_CHUNK), self._chunk)
         while self._credit >= size:
             self._credit -= size
@@ -104,7 +107,7 @@ class Refresh(Addition):
         return np.sum(counts, axis=0)
 
     def get_state(self) -> State:
-        return {"credit": self._credit, "cursor": self._cursor}
+        return {"credit": self._credit, "cursor": self._cursor, "version": self._version}
 
     def set_state(self, state: State) -> None:
-        self._credit, self._cursor = state["credit"], state["cursor"]
+        self._credit, self._cursor, self._version = state["credit"], state["cursor"], state.get("version", 0)

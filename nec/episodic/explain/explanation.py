@@ -24,11 +24,16 @@ class Memory:
 
 @dataclass(frozen=True)
 class Explanation:
-    """`values[action]` is the sum of weight * value over `memories`, which come heaviest first."""
+    """`values[action]` is the sum of weight * value over `memories`, which come heaviest first, and `rest`."""
 
     action: int  # counted from 0
     values: list[float]
     memories: list[Memory]
+
+    @property
+    def rest(self) -> float:
+        """The part of the value that no memory stands behind, such as the head's."""
+        return self.values[self.action] - sum(memory.weight * memory.value for memory in self.memories)
 
 
 def explain(agent: EpisodicAgent, decision: Decision) -> Explanation:

@@ -89,6 +89,9 @@ def _memories(canvas: np.ndarray, explanation: Explanation, name: str) -> None:
     _text(canvas, f"The memories of {name} that weigh most", PANEL, MEMORIES_TOP, size=0.62)
     share = sum(memory.weight for memory in shown)
     summary = f"Its value is a weighted mean of {len(explanation.memories)} stored returns; these make up {share:.0%}."
+    of_memories = sum(memory.weight for memory in explanation.memories)
+    if of_memories < 0.999:
+        summary = f"Memories weigh {of_memories:.0%}, and these {share:.0%}. A network adds {explanation.rest:.3g}."
     _text(canvas, summary, PANEL, MEMORIES_TOP + LINE + 2, FAINT)
     for number, memory in enumerate(shown):
         _card(canvas, memory, PANEL + number * CARD, MEMORIES_TOP + 2 * LINE + 12)

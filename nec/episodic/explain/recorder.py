@@ -38,6 +38,7 @@ class ExplanationRecorder(Watcher):
             score=env.score,
             action=explanation.action,
             values=explanation.values,
+            rest=explanation.rest,
             **({"observation": frame} if frame.ndim == 1 else {}),
             memories=[_fields(memory, rank < SHOWN_MEMORIES) for rank, memory in enumerate(explanation.memories)],
         )

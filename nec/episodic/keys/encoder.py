@@ -7,7 +7,7 @@ from typing import Any, Sequence
 import numpy as np
 
 from nec.core.errors import UserError
-from nec.core.experience import Spec
+from nec.core.experience import Spec, Transition
 from nec.core.preprocessing import Preprocessor
 from nec.core.state import State
 from nec.episodic.keys.part import Keys
@@ -42,10 +42,15 @@ class Encoder:
         """The arrays for `inputs`."""
         return [array for stage in self._stages for array in _each(stage(observations))]
 
-    def observe(self, observations: np.ndarray) -> None:
-        self._standard.observe(observations)
+    def observe(self, transition: Transition) -> None:
+        if self._standard in self._stages:
+            self._standard.observe(transition.observation)
         for part in self._parts.values():
-            part.observe(observations)
+            part.observe(transition)
+
+    @property
+    def version(self) -> int:
+        return sum(part.version for part in self._parts.values())
 
     def build(self, rng: np.random.Generator) -> None:
         """Makes `inputs`, `keys`, and the variables that are `trained`."""
@@ -88,8 +93,7 @@ class Encoder:
 
     def bind(self, session: Session) -> None:
         self.weights.bind(session)
-        variables, first_values = self._parameters.variables, self._parameters.first_values
-        self.weights.set({variable.op.name: first_values.pop(name) for name, variable in variables.items()})
+        self.weights.set(self._parameters.take_first_values())
 
     def get_weights(self) -> State:
         states = {name: part.get_state() for name, part in self._parts.items()}

@@ -7,7 +7,7 @@ import dataclasses
 from typing import TYPE_CHECKING, Any, ClassVar, Sequence
 
 from nec.config.constant import Constant, Constants
-from nec.core.experience import Spec
+from nec.core.experience import Spec, Transition
 from nec.core.state import State
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ class Keys(abc.ABC):
 
     declares: ClassVar[Sequence[Constant]] = ()
     takes_bytes: ClassVar[bool] = False  # whether pixels that are not standardized stay uint8, or run from 0 to 1
+    version = 0  # count it up when all keys change at once, and the stored ones are encoded again
 
     def __init__(self, spec: Spec, constants: Constants) -> None:
         self.spec, self.constants = spec, constants
@@ -39,8 +40,8 @@ class Keys(abc.ABC):
         """
         raise NotImplementedError
 
-    def observe(self, observations: np.ndarray) -> None:  # noqa: B027
-        """The place to learn from the training environments' observations in NumPy."""
+    def observe(self, transition: Transition) -> None:  # noqa: B027
+        """The place to learn in NumPy, from each step of the training environments."""
 
     @abc.abstractmethod
     def build(self, inputs: Any, parameters: Parameters) -> Any:
