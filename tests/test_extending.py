@@ -85,6 +85,27 @@ def test_the_built_in_ones_come_through_the_same_door():
     assert outcome("long") == outcome("short")
 
 
+def test_an_additions_state_is_saved_without_more_ado():
+    class Tally(nec.Addition):
+        steps = 0
+
+        def observe(self, transition, ids):
+            self.steps += len(ids)
+
+        def get_state(self):
+            return {"steps": self.steps}
+
+        def set_state(self, state):
+            self.steps = state["steps"]
+
+    class Tallying(nec.Nec):
+        def own_additions(self):
+            return [Tally()]
+
+    nec.train(agent=Tallying, resume=nec.train(agent=Tallying, steps=10, outdir="run", **EARLY), steps=25)
+    assert outcome("run")["agent"]["Tally"] == {"steps": 25}
+
+
 def test_a_part_may_feed_several_arrays_and_resumes_with_them():
     class Pair(nec.Keys):
         def prepare(self, observations):

@@ -122,9 +122,9 @@ def _additions(
         HeldActions(constants.EXPLORATION_HOLD),
         LeaveOneOut(memories, constants.LEAVE_ONE_OUT),
         *([OwnValue(memories)] if constants.DND_OWN_VALUE else []),
+        *([RootRewards()] if constants.ROOT_REWARDS else []),
         Novelty(memories, writer, learner, constants.SEEK_NOVELTY),
         *([RewardRange(writer.typical_reward, constants.REWARD_RANGE)] if constants.REWARD_RANGE else []),
-        *([RootRewards()] if constants.ROOT_REWARDS else []),
         LifePenalty(writer.typical_reward, constants.LIFE_PENALTY),
     ]
     if constants.UNREWARDED_EPSILON:

@@ -155,7 +155,7 @@ HEAD = [
         tags={STRUCTURAL},
         before=0.0,
     ),
-    Constant("Q_HEAD_LR", schedule(0, 1), "Its learning rate; may be a schedule.", before=0.0),
+    Constant("Q_HEAD_LR", schedule(0, 1), "Its learning rate; may be a schedule.", before="linear(1.5e-3,2e-4,1e5)"),
 ]
 DECLARED = [*OBSERVATIONS, *RETURNS, *EXPLORATION, *ENCODER, *LEARNING, *MEMORY, *HEAD]
 

@@ -21,6 +21,10 @@ class Addition:
 
     key = ""  # where the agent's state has its own; several may share one
 
+    def __init_subclass__(cls) -> None:
+        if not cls.key and {"get_state", "get_weights"} & set(vars(cls)):
+            cls.key = cls.__name__  # or what it has learned would be lost in silence
+
     def amend_estimate(self, estimate: Estimate) -> None:
         """Change the values on which the agent acts, and from which returns bootstrap."""
 

@@ -20,6 +20,7 @@ _PARTS = (
     ("dnd/write/", "writes"),
     ("dnd/recall/", "measuring recall"),
     ("(optimizer|clip)/", "optimizer"),
+    ("head/", "head"),
     ("act/", "acting"),
     ("learn/", "losses"),
     (r"gradients(_\d+)?/learn/", "gradients"),

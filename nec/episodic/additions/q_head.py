@@ -136,6 +136,8 @@ class QHead(Addition):
 
     def inherit(self, state: State) -> None:
         self._version = -1  # the replay's steps have new places
+        if self.key in state:
+            self._steps, self._updates, _ = state[self.key]["counts"]  # so that its rate does not start high again
 
     def get_state(self) -> State:
         return {
