@@ -8,7 +8,7 @@ import os
 import sys
 import time
 from pathlib import Path
-from typing import IO, Any, Mapping
+from typing import IO, Any, Mapping, Sequence
 
 from nec.core.errors import UserError
 from nec.core.files import replacing, sync, write_json
@@ -22,25 +22,39 @@ def dump_constants(constants: Any, path: str | Path) -> None:
     write_json(Path(path), {name: value for name, value in values.items() if name.isupper()})
 
 
-def read_lines(path: Path, until: float = math.inf) -> list[dict[str, Any]]:
-    """The rows that a JsonLogger wrote within `until` bytes. A last one that is cut short is still being written."""
+def read_lines(path: Path, field: str = "step", until: float = math.inf) -> list[dict[str, Any]]:
+    """A log's rows, up to the one whose `field` is `until`. A last line that is cut short is still being written."""
     try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n") if path.is_file() else []
+        lines = path.read_text(encoding="utf-8-sig").split("\n") if path.is_file() and until else []
     except ValueError as error:
         raise UserError(f"{path} is not UTF-8 text. Save it as that.") from error
-    rows: list[dict[str, Any]] = []
-    length = 0
+    rows = []
     for number, line in enumerate(lines, 1):
-        if length >= until:
-            break
         try:
-            rows += [json.loads(line)] if line.strip() else []
-        except ValueError as error:
+            row = json.loads(line) if line.strip() else None
+            if row is not None and until < math.inf and row[field] >= until:
+                return [*rows, row] if row[field] == until else rows
+        except (ValueError, LookupError, TypeError) as error:
             if number < len(lines):
-                raise UserError(f"line {number} of {path} is not JSON. Repair it, or leave this run out.") from error
+                raise UserError(
+                    f"line {number} of {path} is not a row in JSON. Repair it, or leave this run out."
+                ) from error
         else:
-            length += len(json.dumps(rows[-1])) + 1 if line.strip() and until < math.inf else 0
+            rows += [] if row is None else [row]
     return rows
+
+
+def rows_to_keep(folder: Path, counters: State) -> dict[str, tuple[list[dict[str, Any]], bool]]:
+    """Each log's rows as of a checkpoint, and whether they reach it. An editor or Git may have changed their bytes."""
+    ends = {
+        "train": ("episode", counters["episode"]),
+        "evaluation": ("step", counters["evaluated_step"]),
+        "metrics": ("step", counters["reported_step"]),
+    }
+    kept = {name: read_lines(folder / f"{name}.json", *end) for name, end in ends.items()}
+    return {
+        name: (kept[name], (kept[name][-1][field] if kept[name] else 0) == end) for name, (field, end) in ends.items()
+    }
 
 
 def _length_on_disk(file: IO[bytes]) -> int:
@@ -63,14 +77,10 @@ class JsonLogger:
     def get_state(self) -> int:
         return _length_on_disk(self._file)
 
-    def set_state(self, length: int) -> None:
-        """`length` counts bytes as they were written here, and an editor or Git may have changed those since."""
-        lines = [json.dumps(row).encode() + b"\n" for row in read_lines(self.path, until=length)]
-        if sum(map(len, lines)) < length:
-            print(f"Warning: {self.path} has lost lines since the checkpoint was saved.", file=sys.stderr)
+    def replace(self, rows: Sequence[Mapping[str, Any]]) -> None:
         self._file.close()
         with replacing(self.path) as file:  # a new file, since the old one may have a second name in a copy
-            file.writelines(lines)
+            file.writelines(json.dumps(row).encode() + b"\n" for row in rows)
         self._file = self.path.open("ab")
 
     def close(self) -> None:
@@ -161,10 +171,14 @@ class RunLogs:
             **{name: log.get_state() for name, log in self._json.items()},
         }
 
-    def set_state(self, state: State) -> None:
+    def set_state(self, state: State, counters: State) -> None:
         self.board.set_state(state["board"])
-        for name, log in self._json.items():
-            log.set_state(state[name])
+        for name, (rows, is_whole) in rows_to_keep(self.folder, counters).items():
+            if not is_whole:
+                print(
+                    f"Warning: {self._json[name].path} has lost lines since the checkpoint was saved.", file=sys.stderr
+                )
+            self._json[name].replace(rows)
 
     def close(self) -> None:
         self.board.close()

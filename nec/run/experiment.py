@@ -15,7 +15,7 @@ from nec.core.files import check_writable, write_json
 from nec.core.ram import check_ram
 from nec.core.state import State
 from nec.core.stopping import Stop
-from nec.log import RunLogs, TfBoardLogger, dump_constants, event_files, read_lines
+from nec.log import RunLogs, TfBoardLogger, dump_constants, event_files, rows_to_keep
 from nec.run.layout import Layout
 from nec.run.plan import Plan, new_plan, open_source, resumed_plan
 from nec.run.provenance import first_description, origin
@@ -122,9 +122,8 @@ def _find_plan(request: Request, cleanup: contextlib.ExitStack) -> tuple[Path | 
     cleanup.enter_context(run_folder.locked(folder))
     plan = resumed_plan(request, folder, cleanup)
     reached = plan.checkpoint.content["step"] if plan.checkpoint else 0
-    for name, length in plan.checkpoint.content["logs"].items() if plan.checkpoint else ():
-        if name != "board":
-            read_lines(folder / f"{name}.json", until=length)  # to refuse a broken one before anything is written
+    if plan.checkpoint:
+        rows_to_keep(folder, plan.checkpoint.content["counters"])  # to refuse a broken log before anything is written
     if reached >= plan.constants.FINAL_STEP + plan.envs:
         raise UserError(f"{folder} is already at step {reached}. Give a larger --steps to extend it.")
     return folder, plan, run_folder.read_description(folder)

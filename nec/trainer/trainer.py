@@ -181,7 +181,7 @@ class Trainer:
         self._collector.set_state(state["collector"])
         self.counters, self._has_games = Counters(**state["counters"]), True
         if self._logs:
-            self._logs.set_state(state["logs"])
+            self._logs.set_state(state["logs"], state["counters"])
 
 
 def _crossed(before: int, after: int, interval: int | None) -> bool:

@@ -12,7 +12,7 @@ import pytest
 
 import nec
 from nec.core import ram
-from tests.helpers import TOY, outcome, run_python, snapshot, train
+from tests.helpers import TOY, lines, outcome, run_python, snapshot, train
 
 SHORT = {"EVAL_EPISODES": 1, "EVAL_INTERVAL": 100}
 
@@ -35,13 +35,23 @@ def test_logs_as_editors_save_them_resume_like_clean_ones(capsys):
     assert capsys.readouterr().err == ""
 
 
+def test_a_log_whose_numbers_were_written_anew_is_cut_at_the_checkpoints_game():
+    for name in ("clean", "rewritten"):
+        assert train("--steps", 300, "--outdir", name, CHECKPOINT_INTERVAL=200, **SHORT) == 0
+        Path("results", name, "checkpoints/step-0000000300.ckpt").unlink()
+    log = Path("results/rewritten/train.json")
+    log.write_text(log.read_text().replace(".0,", ",") + "\0\0\0\n")
+    assert train("--resume", "clean") == train("--resume", "rewritten") == 0
+    assert lines(log) == lines("results/clean/train.json")
+
+
 def test_a_log_that_is_no_longer_json_is_named_and_left_as_it_is(capsys):
     assert train("--steps", 100, "--outdir", "run", **SHORT) == 0
     log = Path("results/run/train.json")
     log.write_text("my notes\n" + log.read_text())
     before = snapshot(".")
     assert (train("--resume", "run", "--steps", 200), snapshot(".")) == (2, before)
-    assert "line 1 of results/run/train.json is not JSON" in capsys.readouterr().err
+    assert "line 1 of results/run/train.json is not a row in JSON" in capsys.readouterr().err
 
 
 def failing(number):
