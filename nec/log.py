@@ -28,7 +28,7 @@ def read_lines(path: Path, field: str = "step", until: float = math.inf) -> list
         lines = path.read_text(encoding="utf-8-sig").split("\n") if path.is_file() and until else []
     except ValueError as error:
         raise UserError(f"{path} is not UTF-8 text. Save it as that.") from error
-    rows = []
+    rows: list[dict[str, Any]] = []
     for number, line in enumerate(lines, 1):
         try:
             row = json.loads(line) if line.strip() else None

@@ -8,6 +8,7 @@ import numbers
 import os
 import re
 import types
+from pathlib import Path
 from typing import Any, Iterator, Sequence
 
 import numpy as np
@@ -18,6 +19,7 @@ from nec.env.libraries import gym
 
 LONGEST_TEXT = 40
 DEEPEST_OBJECT, DEEPEST_ITEM = 2, 6
+ARGUMENT = "argument "  # starts the name of one of the constructor's
 NUMBERS = "numbers "  # starts the text of a collection of them
 _CLOCK = (1.5e9, 5e9)  # a float in this range is a time of day
 # They say how one copy is seeded, shown or logged, and not what the task is.
@@ -36,6 +38,8 @@ def _text(value: Any, depth: int = 0) -> str | None:
     """None for what is not plain data, such as a window or a simulator's handle."""
     if isinstance(value, np.generic):
         value = value.item()
+    if isinstance(value, (str, os.PathLike)) and os.path.isabs(value):
+        value = "/".join(Path(value).parts[-2:])  # the rest says only where it is installed
     if value is None or isinstance(value, (numbers.Number, str, bytes, range, enum.Enum, os.PathLike, gym.Space)):
         return repr(int(value) if isinstance(value, float) and value.is_integer() else value)
     if depth > DEEPEST_ITEM:
@@ -109,7 +113,10 @@ def wrappers_of(env: Any) -> list[Any]:
 
 def attributes_of(env: Any) -> dict[str, str]:
     """Settings and state alike: only playing tells them apart."""
-    found = dict(_fields(layers_of(env)[-1], ""))
+    core = layers_of(env)[-1]
+    # A simulator keeps its settings out of sight, but those that it was made with are on record.
+    keywords = {**getattr(getattr(core, "spec", None), "kwargs", {}), **getattr(core, "_ezpickle_kwargs", {})}
+    found = {**dict(_fields(core, "")), **dict(_fields(types.SimpleNamespace(**keywords), ARGUMENT))}
     for number, wrapper in enumerate(reversed(wrappers_of(env)), 1):
         found.update(_fields(wrapper, f"{type(wrapper).__name__}{number if number > 1 else ''}."))
     return found

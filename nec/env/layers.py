@@ -6,7 +6,7 @@ from typing import Any
 
 from nec.env.libraries import gym
 
-LIBRARIES = ("gym", "gymnasium", "nec", "builtins", "abc", "typing")
+LIBRARIES = ("gym", "gymnasium", "nec", "builtins", "abc", "typing", "types")
 
 
 def layers_of(env: Any) -> list[Any]:

@@ -51,7 +51,10 @@ def make_env(
     with globals_preserved():
         seed_globals(CONSTRUCTION_SEED)  # so that a task which its constructor draws is the same in every copy
         keywords = copy.deepcopy(dict(keywords or {}))
-        return with_time_limit(_made(as_source(source), sticky_actions, render, keywords, render_size))
+        env = _made(as_source(source), sticky_actions, render, keywords, render_size)
+    if isinstance(env, gym.vector.VectorEnv):
+        raise UserError("this is a vector of environments. Give a single one, and their number as --envs.")
+    return with_time_limit(env)
 
 
 def _made(source: Any, sticky_actions: float | None, render: bool, keywords: dict[str, Any], size: int | None) -> Any:

@@ -10,6 +10,7 @@ from nec.config.resolve import first_change
 from nec.core.errors import UserError
 from nec.core.experience import Spec
 from nec.core.state import State
+from nec.env.description import ARGUMENT
 from nec.env.survey import Survey
 from nec.storage.checkpoint import Checkpoint
 
@@ -25,8 +26,10 @@ def other_task(saved: State, plan: Plan) -> str:
         return f"the environment {saved['env']}, not {plan.env_name}" if is_other else ""
     if before["name"] != now["name"]:
         return f"the environment {before['name']}, not {now['name']}"
+    # The id of one of Gym's own tasks keeps its meaning, though the attributes differ from version to version.
+    is_by_id = saved["env_is_id"] and isinstance(plan.env, str) and not (before["code"] or now["code"])
     for name, text in before["settings"].items():
-        if now["settings"].get(name, text) != text:
+        if now["settings"].get(name, text) != text and (not is_by_id or name.startswith((ARGUMENT, "time limit"))):
             return f"an environment that has {name} = {text}, not {now['settings'][name]}"
     return ""
 

@@ -51,7 +51,7 @@ def test_a_constant_that_released_runs_lack_says_what_they_imply(agent):
 @pytest.mark.parametrize("kind", ["vectors", "images"])
 def test_the_published_algorithms_keep_every_value(agent, preset, kind):
     pinned = json.loads((ROOT / "tests/config/published.json").read_text())[f"{preset or agent} on {kind}"]
-    later = {name: each.before for name, each in declared_by(agent).items() if name not in pinned}
+    later = {name: each.checked(each.before, "") for name, each in declared_by(agent).items() if name not in pinned}
     assert constants_for(agent, Kind(kind == "images"), Overrides(preset)) == {**pinned, **later}
 
 

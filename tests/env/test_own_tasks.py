@@ -285,6 +285,11 @@ def test_bounds_that_stand_for_none_are_refused(space):
         nec.train(env, agent="ppo")
 
 
+def test_a_vector_of_environments_is_refused():
+    with pytest.raises(nec.UserError, match="--envs"):
+        nec.train(lambda: gym.vector.SyncVectorEnv([Wage] * 2))
+
+
 def test_the_old_api_is_named_also_behind_an_id():
     class NoInfo(Wage):
         def reset(self, **options):

@@ -61,6 +61,28 @@ def test_one_task_is_one_however_it_came_and_whatever_it_has_played():
     nec.train(clock, resume=folder, steps=9)
 
 
+def test_an_id_resumes_on_another_version_of_gym_and_an_object_in_another_install(monkeypatch):
+    folder = nec.train("CartPole-v1", **QUICK)
+    kind = type(gym.make("CartPole-v1").unwrapped)
+    build = kind.__init__
+    monkeypatch.setattr(
+        kind, "__init__", lambda env, **options: build(env, **options) or setattr(env, "screen_width", 1)
+    )
+    nec.train(resume=folder, steps=9)
+    here, there, other = Wage(), Wage(), Wage()
+    here.model, there.model, other.model = "/one/assets/arm.xml", "/two/assets/arm.xml", "/one/assets/leg.xml"
+    folder = nec.train(there, resume=nec.train(here, **QUICK), steps=9)
+    with pytest.raises(nec.UserError, match="leg"):
+        nec.train(other, resume=folder, steps=12)
+
+
+def test_an_argument_counts_though_the_environment_keeps_it_out_of_sight(monkeypatch):
+    spec = gym.envs.registration.EnvSpec("Hidden-v0", entry_point=lambda level: Wage(), kwargs={"level": 0})
+    monkeypatch.setitem(gym.envs.registry, "Hidden-v0", spec)
+    runs = [nec.train(gym.make("Hidden-v0", level=n, disable_env_checker=True), seed=n, **QUICK) for n in (1, 2)]
+    assert seeds_by_group(*runs) == [[1], [2]]
+
+
 def test_an_id_resumes_on_no_other_object():
     for folder in (nec.train("CartPole-v1", **QUICK), shutil.copytree(ROOT / "tests/format_1/nec_tf2", "old")):
         with pytest.raises(nec.UserError, match="the environment CartPole-v1, not CartPole-v0"):
