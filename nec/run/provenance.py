@@ -35,7 +35,7 @@ def first_description(request: Request, source: Checkpoint | None) -> State:
 
 
 def origin(plan: Plan, source: Checkpoint | None, resumed: Checkpoint | None) -> State:
-    """ "revisions" has each code that has trained the run, in order. None stands for one that was not recorded."""
+    """The revisions are those that have trained the run, in order. None stands for one that was not recorded."""
     if not resumed:
         return {"revisions": [plan.revision()], "inputs": plan.inputs(source)}
     saved = resumed.content["run"]
