@@ -21,7 +21,7 @@ lint: $(VENV)/installed
 
 $(VENV)/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet --editable '.[test,lint,ray,bullet,dmc]'
+	$(VENV)/bin/python -m pip install --quiet --editable '.[test,lint,ray,bullet,dmc,minigrid,minatar,minari]'
 	touch $@
 
 $(TF1)/bin/python:

@@ -10,39 +10,43 @@ IMAGE_SHRINK = 2  # factor by which the encoder reduces that side
 STANDARDIZE_PIXELS = True  # whether each pixel is standardized, or only scaled to 0..1
 STICKY_ACTIONS = None  # Atari's chance of repeating the last action, per frame; None: what the id means
 LIFE_ENDS_RETURN = True  # whether losing an Atari life ends a return in training
-LIFE_PENALTY = 2.0  # cost of losing an Atari life in training, in typical rewards
+LIFE_PENALTY = 1.5  # cost of losing an Atari life in training, in typical rewards
+ACTION_LEVELS = 5  # values in each dimension of continuous actions
 
 # Returns
 GAMMA = 0.97  # discount per step
-N_STEP = 100  # rewards summed before bootstrapping, in steps; None: the whole episode
-ROOT_REWARDS = False  # whether rewards are learned as the signed root of their size in typical rewards
+N_STEP = 50  # rewards summed before bootstrapping, in steps; None: the whole episode
+ROOT_REWARDS = True  # whether rewards are learned as the signed root of their size in typical rewards
 REFRESH_RATE = 1  # stored steps whose keys and values are renewed, per step; 0: none
 REFRESH_CHUNK = 512  # stored steps renewed together
 REFRESH_LAMBDA = None  # share of a renewed return that follows the stored trajectory; None: only keys are renewed
 
 # Exploration
-EXPLORATION_TYPE = "constant"  # "linear": epsilon falls from 1; "constant": it stays at EXPLORATION_EPSILON
-EXPLORATION_EPSILON = 0.001  # final chance of a random action, per step
-EXPLORATION_START_STEP = 0  # step at which epsilon starts to fall
-EXPLORATION_DURATION = 5000  # steps over which it falls
-EXPLORATION_HOLD = 32  # longest time for which a random action is held, in steps; 1: not held
+EXPLORATION_TYPE = "linear"  # "linear": epsilon falls from 1; "constant": it stays at EXPLORATION_EPSILON
+EXPLORATION_EPSILON = 0.002  # final chance of a random action, per step
+EXPLORATION_START_STEP = 2000  # step at which epsilon starts to fall
+EXPLORATION_DURATION = 0  # steps over which it falls
+EXPLORATION_HOLD = 12  # longest time for which a random action is held, in steps; 1: not held
 SEEK_NOVELTY = False  # whether rare states are favoured until rewards differ, and recurring ones try every action
-UNREWARDED_EPSILON = 0.0  # least chance of a random action until the first reward, per step
-LOOP_VISITS = None  # visits in the last 256 steps after which an observation gets a random action; None: never
+UNREWARDED_EPSILON = 0.1  # least chance of a random action until the first reward, per step
+UNREWARDED_STEPS = 400  # steps without a reward after which that holds again; None: never
+LOOP_VISITS = 8  # visits in the last 256 steps after which an observation gets a random action; None: never
 
 # Encoder
-KEY_PROJECTION = "smooth"  # fixed part of the key: "smooth", "orthogonal", "gaussian" or None
+KEY_PROJECTION = "things"  # fixed part of the key: "things", "smooth", "orthogonal", "gaussian" or None
 KEY_NETWORK = True  # whether the key has a learned part, built from CONVS and FCS
 KEY_NETWORK_LIMIT = 0.4  # longest learned part, as a share of the fixed part's length; None: no limit
-CONVS = [(16, 4, 2), (32, 4, 2)]  # convolutions, as (filters, kernel, stride)
+CONVS = []  # convolutions, as (filters, kernel, stride); with none, FCS read what "things" sees
 FCS = [32]  # widths of the hidden dense layers, in units
 
 # Learning
 REPLAY_BUFFER_SIZE = 500_000  # steps kept for replay
+DEMONSTRATIONS = None  # a Minari data set or a file of segments to start from; None: none
 BATCH_SIZE = 32  # steps per update
-LEARNING_START_STEP = 5000  # step of the first update
+LEARNING_START_STEP = 2000  # step of the first update
 UPDATE_INTERVAL = 32  # steps between updates
 LEAVE_ONE_OUT = True  # whether a replayed step's own entry is kept from answering for it
+LEAVE_OUT_STEPS = 100  # steps before and after it whose entries are too
 REWARD_RANGE = (0.1, 100)  # sizes into which the loss scales a typical reward that lies outside; None: no limits
 LR = 1e-4  # the encoder's learning rate
 OPTIMIZER = "adam"  # the encoder's optimizer: "adam" or "rmsprop"
@@ -52,20 +56,24 @@ GRAD_CLIPPING = 10.0  # largest norm of the whole gradient; None: no limit
 
 # Memory
 DND_CAPACITY = 500_000  # entries per action
-DND_P = 8  # neighbours per lookup
-DND_KEY_SIZE = 128  # numbers per key
+DND_P = 20  # neighbours per lookup
+DND_KEY_SIZE = 64  # numbers per key
 DND_KERNEL = "relative"  # weights of neighbours: "inverse", "relative" (free of the keys' scale) or "mean"
-DND_DELTA = 0.01  # added to a squared distance; for "relative", as a share of the neighbours' mean
-DND_OWN_VALUE = True  # whether a state that a memory holds answers with its own value alone
-DND_REVISIT = "rise"  # a known state's value: "renew" (by the refresh), "blend", "rise" (at once upwards) or "max"
-DND_ALPHA = 0.1  # share of the new return in a blend
+DND_DELTA = 0.1  # added to a squared distance; for "relative", as a share of the neighbours' mean
+DND_OWN_VALUE = False  # whether a state that a memory holds answers with its own value alone
+DND_REVISIT = "blend"  # a known state's value: "renew" (by the refresh), "blend", "rise" (at once upwards) or "max"
+DND_ALPHA = 0.3  # share of the new return in a blend
 DND_LR = 0.0  # learning rate of retrieved keys and values; 0: gradients leave them alone
 DND_SEARCH = "auto"  # "auto": an index on a CPU, exact on a GPU; "exact": exact everywhere
-DND_RECALL = 0.95  # share of the true neighbours that the index tunes itself to find
+DND_RECALL = 0.85  # share of the true neighbours that the index tunes itself to find
 
 # Head
-Q_HEAD_SHARE = 0.0  # share of a value that comes from a network on the keys; 0: there is none
+Q_HEAD_SHARE = 0.5  # share of a value that comes from a network; 0: there is none
 Q_HEAD_LR = "linear(1.5e-3,2e-4,1e5)"  # its learning rate; a number or a schedule
+Q_HEAD_INPUT = "features"  # what it reads: "features" (what the keys are made of) or "keys"
+Q_HEAD_FCS = [256]  # widths of its hidden layers, in units
+Q_HEAD_INTERVAL = 8  # steps between its updates
+Q_HEAD_N_STEP = 10  # rewards summed in its targets, in steps
 
 # Hardware
 DEVICES = ["auto"]  # memory i lives on DEVICES[i % len(DEVICES)]; "auto": every GPU, or else the CPU

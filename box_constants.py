@@ -11,6 +11,7 @@ STANDARDIZE_PIXELS = False  # whether each pixel is standardized, or only scaled
 STICKY_ACTIONS = None  # Atari's chance of repeating the last action, per frame; unused here
 LIFE_ENDS_RETURN = False  # whether losing an Atari life ends a return in training; unused here
 LIFE_PENALTY = 0.0  # cost of losing an Atari life in training, in typical rewards; unused here
+ACTION_LEVELS = 5  # values in each dimension of continuous actions
 
 # Returns
 GAMMA = 0.99  # discount per step
@@ -28,6 +29,7 @@ EXPLORATION_DURATION = 2000  # steps over which it falls
 EXPLORATION_HOLD = 32  # longest time for which a random action is held, in steps; 1: not held
 SEEK_NOVELTY = True  # whether rare states are favoured until rewards differ, and recurring ones try every action
 UNREWARDED_EPSILON = 0.0  # least chance of a random action until the first reward, per step
+UNREWARDED_STEPS = None  # steps without a reward after which that holds again; None: never
 LOOP_VISITS = None  # visits in the last 256 steps after which an observation gets a random action; None: never
 
 # Encoder
@@ -39,10 +41,12 @@ FCS = [64]  # widths of the hidden dense layers, in units
 
 # Learning
 REPLAY_BUFFER_SIZE = 100_000  # steps kept for replay
+DEMONSTRATIONS = None  # a Minari data set or a file of segments to start from; None: none
 BATCH_SIZE = 32  # steps per update
 LEARNING_START_STEP = 1000  # step of the first update
 UPDATE_INTERVAL = 4  # steps between updates
 LEAVE_ONE_OUT = True  # whether a replayed step's own entry is kept from answering for it
+LEAVE_OUT_STEPS = 0  # steps before and after it whose entries are too
 REWARD_RANGE = (0.1, 100)  # sizes into which the loss scales a typical reward that lies outside; None: no limits
 LR = 1e-3  # the encoder's learning rate
 OPTIMIZER = "adam"  # the encoder's optimizer: "adam" or "rmsprop"
@@ -64,8 +68,12 @@ DND_SEARCH = "auto"  # "auto": an index on a CPU, exact on a GPU; "exact": exact
 DND_RECALL = 0.96  # share of the true neighbours that the index tunes itself to find
 
 # Head
-Q_HEAD_SHARE = 0.0  # share of a value that comes from a network on the keys; 0: there is none
+Q_HEAD_SHARE = 0.0  # share of a value that comes from a network; 0: there is none
 Q_HEAD_LR = "linear(1.5e-3,2e-4,1e5)"  # its learning rate; a number or a schedule
+Q_HEAD_INPUT = "features"  # what it reads: "features" (what the keys are made of) or "keys"
+Q_HEAD_FCS = [128, 128]  # widths of its hidden layers, in units
+Q_HEAD_INTERVAL = 8  # steps between its updates
+Q_HEAD_N_STEP = 5  # rewards summed in its targets, in steps
 
 # Hardware
 DEVICES = ["auto"]  # memory i lives on DEVICES[i % len(DEVICES)]; "auto": every GPU, or else the CPU

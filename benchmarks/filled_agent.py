@@ -54,7 +54,7 @@ def _settle_probes(agent: Nec) -> None:
         env.reset(game)
         while not env.step(int(rng.integers(env.spec.actions))).last:
             observations += [env.observation] if rng.random() < SETTLING_SHARE else []
-    keys, first = agent.network.encode(np.array(observations)), agent.memories[0]
+    keys, first = agent.estimate(np.array(observations)).keys, agent.memories[0]
     for memory in agent.memories:
         assert memory.index is not None and first.index is not None
         memory.index.probes = first.index.probes
@@ -72,7 +72,7 @@ def _played_keys(agent: Nec, rng: np.random.Generator) -> np.ndarray:
 def _without_memory() -> None:
     """The floor: nothing is searched or stored, and every lookup gives the same two neighbours."""
 
-    def lookup(memory: DND, queries: tf.Tensor) -> Neighbours:
+    def lookup(memory: DND, queries: tf.Tensor, _rows: tf.Tensor | None = None) -> Neighbours:
         rows = tf.zeros_like(queries[:, :2], tf.int32) + tf.range(2)
         return Neighbours(rows, tf.one_hot(rows, memory.settings.key_size), tf.cast(rows, tf.float32))
 

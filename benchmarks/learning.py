@@ -19,7 +19,7 @@ from nec.cli import main as nec
 from nec.log import read_lines
 from nec.storage.checkpoints import record_of
 from nec.study.groups import group_runs
-from nec.study.plots import plot_curves
+from nec.study.plots import plot_curves, save
 from nec.study.runs import Run, find_runs, read_run, training_curve
 
 
@@ -57,7 +57,7 @@ def _plot(name: str, curve: str, suites: list[str]) -> None:
         names["settings"] = {"preset": row["preset"]}  # runs are pooled by their settings
         runs.append(dataclasses.replace(blank, steps=steps, scores=scores, seconds=steps, **names))
     if runs:
-        plot_curves(group_runs(runs)[0], "steps", [IMAGES / f"{name}.png"])
+        save(plot_curves(group_runs(runs)[0], "steps"), IMAGES / name, ["png"])
 
 
 def main() -> None:

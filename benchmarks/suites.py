@@ -60,7 +60,7 @@ SUITES = {
     "atari": {"games": "--env MsPacman,Qbert,Frostbite --steps 1e5 --seeds 3"},
     "atari100k": {"default": f"--env {','.join(_GAMES)} {ATARI_100K} --seeds 3"},
     "atari100k_sticky": {"default": f"--env {','.join(_GAMES)} {ATARI_100K} --set STICKY_ACTIONS=0.25"},
-    "atari100k_tuning": {"player": f"--env {','.join(TUNING_GAMES)} {ATARI_100K} --seed 100 --preset player"},
+    "atari100k_tuning": {"default": f"--env {','.join(TUNING_GAMES)} {ATARI_100K} --seed 100"},
     "pong": {"nec": "--env Pong --steps 5e5 --set EVAL_INTERVAL=250000"},
     "pong_fixed": {"nec": "--env Pong --steps 2.5e5 --set EVAL_INTERVAL=250000 --set KEY_NETWORK=False"},
     "pong_mfec": {"mfec": "--env Pong --steps 5e5 --set EVAL_INTERVAL=250000 --agent mfec"},

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Imported on first use, so that `nec --help` waits for no library.
 _HOMES = {
@@ -13,9 +13,11 @@ _HOMES = {
     "Agent": "nec.core.agent",
     "Constant": "nec.config.constant",
     "ConstantExplorer": "nec.core.explorer",
+    "DND": "nec.episodic.memory.standalone",
     "Decision": "nec.core.experience",
     "EnvWrapper": "nec.env.wrapper",
     "Evaluator": "nec.trainer.evaluator",
+    "Event": "nec.trainer.trainer",
     "FLAG": "nec.config.values",
     "INCIDENTAL": "nec.config.constant",
     "JsonLogger": "nec.log",
@@ -25,7 +27,7 @@ _HOMES = {
     "NECReplayBuffer": "nec.episodic.replay",
     "Nec": "nec.episodic.assemble",
     "Needs": "nec.config.needs",
-    "Policy": "nec.api",
+    "Policy": "nec.run.policy",
     "Recorder": "nec.trainer.recorder",
     "RunError": "nec.core.errors",
     "STRUCTURAL": "nec.config.constant",

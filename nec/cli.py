@@ -55,6 +55,7 @@ def _add_training_flags(parser: argparse.ArgumentParser) -> None:
     )
     add("--logdir", metavar="NAME", help="TensorBoard's folder, logs/NAME (default: the run's name)")
     add("--load", metavar="RUN", help="start from the weights and memories of a run, or of one checkpoint")
+    add("--demonstrations", metavar="SOURCE", help="start from a Minari data set, or a file from --demo --segments")
     add("--record", action="store_true", help="write evaluation or demo games as video")
     add("--col-workers", metavar="N", help="spread the environments over this many workers on Ray")
     add("--grad-workers", metavar="N", help="compute gradients on this many workers on Ray")
@@ -73,9 +74,10 @@ def _add_train(commands: Any) -> None:
     add("--set", metavar="NAME=VALUE", action="append", default=[], help="one constant; repeatable")
     _add_training_flags(parser)
     add("--resume", metavar="RUN", help="go on with a run where it stopped; --steps may extend it")
+    add("--stop-at", metavar="SCORE", type=parse_value, help="save and stop at the first evaluation that reaches this")
     add("--demo", action="store_true", help="with --load: play EVAL_EPISODES games without learning")
     add("--explain", action="store_true", help="with --demo: film which memories made each decision")
-    add("--segments", metavar="FILE", help="with --demo: write the games to an .npz file, for pretraining")
+    add("--segments", metavar="FILE", help="with --demo: write the games to an .npz file, to learn from")
     add("--render", action="store_true", help="show training, or a demo, in a window")
     add("--eval-render", action="store_true", help="show evaluation in a window")
 
@@ -100,6 +102,13 @@ def _add_compare(commands: Any) -> None:
     parser.add_argument("folders", metavar="FOLDER", nargs="+", help="runs, or folders that hold runs")
     parser.add_argument("--out", metavar="DIR", type=Path, help="where to write plots and CSV files")
     parser.add_argument("--target", metavar="SCORE", type=float, help="the score to reach (default: Gym's threshold)")
+    parser.add_argument(
+        "--scale",
+        metavar="TASK=LOW,HIGH",
+        action="append",
+        default=[],
+        help="a task's 0 and 1 in aggregates; repeatable",
+    )
 
 
 def _overrides(flags: argparse.Namespace, assignments: Sequence[tuple[str, Any]]) -> Overrides:
@@ -111,7 +120,8 @@ def _overrides(flags: argparse.Namespace, assignments: Sequence[tuple[str, Any]]
         overrides = overrides.plus({name: value}, "--set")
     for flag, name in SHORTHANDS.items():
         if getattr(flags, flag) is not None:
-            overrides = overrides.plus({name: parse_value(getattr(flags, flag))}, f"--{flag.replace('_', '-')}")
+            value = flags.demonstrations if flag == "demonstrations" else parse_value(getattr(flags, flag))
+            overrides = overrides.plus({name: value}, f"--{flag.replace('_', '-')}")
     return overrides
 
 
@@ -154,7 +164,7 @@ def _sweep(flags: argparse.Namespace, stop: Stop) -> int:
 def _compare(flags: argparse.Namespace, _stop: Stop) -> int:
     from nec.study.compare import compare
 
-    compare(flags.folders, flags.out, flags.target)
+    compare(flags.folders, flags.out, flags.target, flags.scale)
     return 0
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import os
+import statistics
 import sys
 import time
 from pathlib import Path
@@ -25,7 +26,7 @@ def dump_constants(constants: Any, path: str | Path) -> None:
 def read_lines(path: Path, field: str = "step", until: float = math.inf) -> list[dict[str, Any]]:
     """A log's rows, up to the one whose `field` is `until`. A last line that is cut short is still being written."""
     try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n") if path.is_file() and until else []
+        lines = path.read_text(encoding="utf-8-sig").split("\n") if path.is_file() else []
     except ValueError as error:
         raise UserError(f"{path} is not UTF-8 text. Save it as that.") from error
     rows: list[dict[str, Any]] = []
@@ -155,10 +156,12 @@ class RunLogs:
     def game(self, step: int, episode: int, reward: float, details: Mapping[str, Any]) -> None:
         self._json["train"].plot(reward=reward, step=step, episode=episode, **details)
         self.board.plot("reward", reward, step)
+        self.board.plot("length", details["length"], step)
 
     def evaluation(self, step: int, episode: int, reward: float, details: Mapping[str, Any]) -> None:
         self._json["evaluation"].plot(reward=reward, step=step, episode=episode, **details)
         self.board.plot("eval_reward", reward, step)
+        self.board.plot("eval_length", statistics.mean(details["lengths"]), step)
 
     def metrics(self, step: int, metrics: Mapping[str, float]) -> None:
         self._json["metrics"].plot(step=step, **metrics)

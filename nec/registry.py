@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 AGENTS = {
     "nec": "nec.episodic.needs:NecNeeds",
     "mfec": "nec.episodic.needs:MfecNeeds",
+    "dqn": "nec.baselines.dqn.needs:DqnNeeds",
     "ppo": "nec.baselines.ppo.needs:PpoNeeds",
     "sac": "nec.baselines.sac.needs:SacNeeds",
     "recurrent-sac": "nec.baselines.sac.needs:RecurrentSacNeeds",
@@ -34,6 +35,7 @@ PROJECTIONS = {
     "gaussian": "nec.episodic.keys.projections:Gaussian",
     "orthogonal": "nec.episodic.keys.projections:Orthogonal",
     "smooth": "nec.episodic.keys.projections:Smooth",
+    "things": "nec.episodic.keys.things:Things",
     "player": "nec.episodic.keys.player:AroundPlayer",
 }
 NETWORKS = {True: "nec.episodic.keys.layers:Layers"}
@@ -164,6 +166,7 @@ def needs_of(spec: Spec, constants: Constants) -> Needs:
 def make_agent(spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None, learns: bool = True) -> Agent:
     """The agent that the constants are for. One that only acts is quicker to build."""
     given = Overrides().plus(constants, "make_agent")  # they may have been assigned to since they were checked
-    needs = needs_of(spec, constants_for(constants.agent, Kind(spec.is_image, spec.continuous), given))
+    needs = needs_of(spec, constants_for(constants.agent, Kind.of(spec), given))
+    needs.check_task()
     needs.check()
     return needs.build(seed, gpu, learns)

@@ -40,4 +40,11 @@ EPSILON = Constant("EPSILON", POSITIVE, "Added to the root mean square gradient.
 GRAD_CLIPPING = Constant(
     "GRAD_CLIPPING", optional(POSITIVE), "The largest norm of an optimizer's whole gradient. `None`: no limit."
 )
+ACTION_LEVELS = Constant(
+    "ACTION_LEVELS",
+    whole(2, 64),
+    "Evenly spaced values, from bound to bound, in each dimension of continuous actions.",
+    tags={STRUCTURAL},
+    before=5,
+)
 EVAL_EPSILON = Constant("EVAL_EPSILON", FRACTION, "The chance of a random action in evaluation.", tags={PROTOCOL})

@@ -5,10 +5,13 @@ from __future__ import annotations
 import dataclasses
 import enum
 from dataclasses import dataclass, field
-from typing import Any, Collection, Dict, Iterable, Mapping, NamedTuple
+from typing import TYPE_CHECKING, Any, Collection, Dict, Iterable, Mapping, NamedTuple
 
 from nec.config.values import Rule, checked_value
 from nec.core.errors import UserError
+
+if TYPE_CHECKING:
+    from nec.core.experience import Spec
 
 
 class Tag(enum.Enum):
@@ -18,9 +21,10 @@ class Tag(enum.Enum):
     PROTOCOL = "changes what a score means"
     FILE = "names a file whose content decides what is learned"
     NOT_INHERITED = "says how one run starts or where it runs, so a run that loads it does not take it over"
+    IMPORTED = "lists modules to import, so it is never taken from saved data"
 
 
-STRUCTURAL, INCIDENTAL, ADJUSTABLE, PROTOCOL, FILE, NOT_INHERITED = Tag
+STRUCTURAL, INCIDENTAL, ADJUSTABLE, PROTOCOL, FILE, NOT_INHERITED, IMPORTED = Tag
 UNSET: Any = ...  # None is a value like any other
 
 
@@ -29,6 +33,11 @@ class Kind(NamedTuple):
 
     images: bool
     continuous: bool = False
+    grid: bool = False
+
+    @classmethod
+    def of(cls, spec: Spec) -> Kind:
+        return cls(spec.is_image, spec.continuous, spec.is_grid)
 
 
 @dataclass(frozen=True)

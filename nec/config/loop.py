@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from nec.config import values
-from nec.config.constant import ADJUSTABLE, INCIDENTAL, NOT_INHERITED, PROTOCOL, STRUCTURAL, Constant, by_name
+from nec.config.constant import ADJUSTABLE, IMPORTED, INCIDENTAL, NOT_INHERITED, PROTOCOL, STRUCTURAL, Constant, by_name
 from nec.config.values import FLAG, FRACTION, TEXT, WORKERS, choice, number, optional, whole, words_of
 
 
@@ -14,7 +14,7 @@ def _neutral(value: Any) -> dict[str, Any]:
 
 
 RUN = [
-    Constant("FINAL_STEP", whole(1), "The length of the run.", "steps", tags={ADJUSTABLE}),
+    Constant("FINAL_STEP", whole(0), "The length of the run.", "steps", tags={ADJUSTABLE}),
     Constant("CHECKPOINT_INTERVAL", whole(1), "The time between checkpoints.", "steps", tags={INCIDENTAL}),
     Constant(
         "THREADS",
@@ -30,6 +30,27 @@ ENVIRONMENT = [
         """Keyword arguments for the environment, as JSON values: `--set "ENV_KWARGS={'g': 9.81}"`. Not for Atari.""",
         tags={PROTOCOL},
         **_neutral({}),
+    ),
+    Constant(
+        "WRAPPERS",
+        values.IMPORTS,
+        "Wrappers or functions, as `module:Name`, that are applied in order to each copy of the environment.",
+        tags={PROTOCOL, IMPORTED},
+        **_neutral([]),
+    ),
+    Constant(
+        "OBSERVATION_KEYS",
+        optional(words_of(TEXT, "a list of names, such as ['image']")),
+        "The members of a `Dict` observation to use. `None`: all that hold numbers.",
+        tags={STRUCTURAL},
+        **_neutral(None),
+    ),
+    Constant(
+        "ACTION_MASKS",
+        FLAG,
+        "Keep to the legal actions, if the environment says which those are.",
+        default=True,
+        before=False,
     ),
     Constant(
         "ACTION_REPEAT",

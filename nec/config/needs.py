@@ -22,6 +22,9 @@ class Needs:
     lacks: ClassVar[Mapping[str, str]] = {}  # why it does not have some constant of other agents
     explains: ClassVar[bool] = False  # whether memories stand behind its decisions
     has_copies: ClassVar[bool] = False  # whether workers can act with copies of it
+    honours_masks: ClassVar[bool] = False  # whether it keeps to the legal actions in its carry
+    takes_factors: ClassVar[bool] = False  # whether it chooses each dimension of a large action space apart
+    takes_vector: ClassVar[bool] = False  # whether it takes a vector beside an image; otherwise both are flattened
 
     def __init__(self, spec: Spec, constants: Constants) -> None:
         self.spec, self.constants = spec, constants
@@ -46,12 +49,35 @@ class Needs:
         """What changes in a run's constants for one that goes on from its checkpoint `saved`, with --load."""
         return {}
 
+    @classmethod
+    def implied(cls, constants: Mapping[str, Any]) -> dict[str, Any]:
+        """What a new run's constants imply for others, unless the user has set those."""
+        return {}
+
     def build(self, seed: int, gpu: int | None, learns: bool) -> Agent:
         return self._agent_type()(self.spec, self.constants, seed, gpu)
 
     @classmethod
     def _agent_type(cls) -> Callable[..., Agent]:
         return imported(cls.agent) if isinstance(cls.agent, str) else cls.agent
+
+    @property
+    def wants_screens(self) -> bool:
+        """Whether it also looks at images at their own size."""
+        return False
+
+    def check_task(self) -> None:
+        agent = self.constants.agent
+        if self.spec.masked and not self.honours_masks:
+            raise UserError(
+                f"this environment masks illegal actions, and {agent} cannot keep to a mask. Use --agent nec, dqn or "
+                "ppo, or add --set ACTION_MASKS=False to let it try any action."
+            )
+        if self.spec.factors and not self.takes_factors:
+            raise UserError(
+                f"this task has {self.spec.describe()}, and {agent} would have to list every combination. "
+                "Use --agent nec, or wrap the environment to offer fewer actions."
+            )
 
     def check(self) -> None:
         """Refuse constants that do not fit each other or the task."""
@@ -73,6 +99,13 @@ class Needs:
     def learning_steps(self, envs: int) -> tuple[int, int]:
         """A step by which learning is under way, and the steps from one update to the next."""
         return 0, envs
+
+    def _require_discrete(self) -> None:
+        if self.spec.continuous:
+            raise UserError(
+                f"these actions are continuous, and {self.constants.agent} needs a few levels of each. "
+                "Give EnvWrapper action_levels=5."
+            )
 
     def _require_order(self, smaller: str, larger: str) -> None:
         low, high = self.constants[smaller], self.constants[larger]

@@ -7,7 +7,7 @@ import shlex
 from pathlib import Path
 from typing import Any, Mapping
 
-from nec.config.constant import UNSET, Constant, Constants, Declared, Kind, Overrides, by_name, earlier_values
+from nec.config.constant import IMPORTED, UNSET, Constant, Constants, Declared, Kind, Overrides, by_name, earlier_values
 from nec.config.files import read_constants
 from nec.config.loop import LOOP
 from nec.config.needs import Needs
@@ -60,7 +60,7 @@ def resolve(
     values = {name: value for _, layer in layers for name, value in layer.items()}
     sources = {name: source for source, layer in layers for name in layer}
     for name, constant in own.items():
-        if constant.rule.find and name in values:
+        if (constant.rule.find or IMPORTED in constant.tags) and name in values:
             values[name] = constant.checked(values[name], sources[name])
             check_named(constant, values[name], sources[name], from_file.get(name))
     declared = declarations(needs, values)
@@ -88,7 +88,8 @@ def _lacking(saved: Mapping[str, Any], declared: Declared, own: Declared, source
 def check_named(constant: Constant, value: Any, source: str, in_file: Any) -> None:
     """A saved run and a JSON file are data, and may have come from anybody."""
     value = constant.checked(value, source)
-    if is_import(value) and value != in_file and (source == SAVED or source.lower().endswith(".json")):
+    imports = bool(value) if IMPORTED in constant.tags else is_import(value)
+    if imports and value != in_file and (source == SAVED or source.lower().endswith(".json")):
         flag = f"--set {shlex.quote(f'{constant.name}={value}')}"
         raise NotNamed(f"{constant.name} in {source} would import {value}", flag, f"{constant.name}={value!r}")
 

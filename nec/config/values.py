@@ -10,6 +10,7 @@ from typing import Any, Callable, NamedTuple
 
 from nec.core.devices import AUTO, normalize_device
 from nec.core.errors import UserError
+from nec.core.imports import is_import
 from nec.core.schedule import parse_schedule, value_at
 
 MAX_STEPS = 10**15
@@ -100,6 +101,14 @@ def _devices(value: Any) -> list[str]:
     return [AUTO] if list(names) == [AUTO] else [normalize_device(name) for name in names]
 
 
+def _imports(value: Any) -> list[str]:
+    """A class or a function stands for its name. One may come twice."""
+    items = [word.strip() for word in value.strip("[]").split(",")] if isinstance(value, str) else value
+    _require(isinstance(items, (list, tuple)), items)
+    names = [f"{each.__module__}:{each.__qualname__}" if hasattr(each, "__qualname__") else each for each in items]
+    return _require(all(is_import(name) and all(name.split(":")) and "<" not in name for name in names), names)
+
+
 def _keywords(value: Any) -> dict[str, Any]:
     """As constants.json will hold them, so that a resumed run gets the same ones."""
     _require(isinstance(value, dict) and all(isinstance(name, str) for name in value), value)
@@ -134,6 +143,7 @@ RANGE = Rule("two positive numbers in order, such as [0.1, 100]", _range)
 FLAG = Rule("True or False", lambda value: _require(isinstance(value, bool), value))
 TEXT = Rule("a text", lambda value: _require(isinstance(value, str) and value != "", value))
 PATH = Rule("a file's path", lambda value: TEXT.clean(os.fspath(value) if isinstance(value, os.PathLike) else value))
+IMPORTS = Rule("a list of module:Name, or of classes and functions at the top of a module", _imports)
 DEVICES = Rule("['auto'] or a list of devices, such as ['/cpu:0', '/gpu:1']", _devices)
 KEYWORDS = Rule("""a dict of JSON values by name, in quotes, such as "{'g': 9.81}\"""", _keywords)
 RESOURCES = Rule("""a dict such as "{'num_cpus': 2, 'num_gpus': 0.5}", with whole numbers above 1""", _resources)

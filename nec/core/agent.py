@@ -44,7 +44,14 @@ class Agent(abc.ABC):
         rng: np.random.Generator,
         training: bool,
     ) -> Decision:
-        """Choose an action for each observation. Changes nothing in the agent, so evaluating is harmless."""
+        """Choose an action for each observation. Changes nothing in the agent, so evaluating is harmless.
+
+        The carry also has what came aside from the frames, such as the "legal" actions.
+        """
+
+    def take_in(self, games: Sequence[Sequence[Transition]]) -> None:
+        """Learn from demonstrations, before the first step. For an agent that declares DEMONSTRATIONS."""
+        raise NotImplementedError
 
     def prepare(self) -> bool:
         """Do a small piece of the learning that comes before the first step. False if none is left."""
@@ -63,6 +70,10 @@ class Agent(abc.ABC):
 
     def pictures(self, step: int) -> Arrays:
         """RGB images and videos of what the agent has learned, by name. Changes nothing in the agent."""
+        return {}
+
+    def sample_keys(self) -> Arrays:
+        """Some "keys" for TensorBoard's projector, perhaps their "pictures", and columns that describe them."""
         return {}
 
     @abc.abstractmethod

@@ -8,7 +8,14 @@ from typing import Any, Dict, NamedTuple, Sequence
 import numpy as np
 import xxhash
 
+from nec.core.options import Options, options_of
+
 Arrays = Dict[str, np.ndarray]
+
+# What may come aside from an observation's frames. `act` finds it in its carry, under these names.
+LEGAL = "legal"  # which actions the environment allows
+VECTOR = "vector"  # the numbers beside an image
+SCREEN = "screen"  # the image at its own size
 
 
 @dataclass(frozen=True)
@@ -18,10 +25,14 @@ class Spec:
     frame_shape: tuple[int, ...]  # (features,), or (height, width, channels) for images
     dtype: str
     window: int
-    actions: int  # how many there are or, if they are continuous, their dimensions
+    actions: int  # how many there are, the sum of their factors or, if they are continuous, their dimensions
     one_hot: tuple[tuple[int, int], ...] = ()  # the (start, stop) spans of features that have no unit
     continuous: bool = False
     components: tuple[str, ...] = ()  # the names of the reward's parts, if they are asked for
+    factors: tuple[int, ...] = ()  # if an action is a number in each of several dimensions: how many each has
+    masked: bool = False  # whether some actions may be illegal
+    is_grid: bool = False  # whether features are the cells of a grid
+    vector: int = 0  # features beside an image, to which `one_hot` then refers
 
     @property
     def is_image(self) -> bool:
@@ -35,6 +46,10 @@ class Spec:
     def frame_bytes(self) -> int:
         return int(np.prod(self.frame_shape)) * np.dtype(self.dtype).itemsize
 
+    @property
+    def options(self) -> Options:
+        return options_of(self.actions, self.factors)
+
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Spec:
         spans = tuple((start, stop) for start, stop in fields["one_hot"])
@@ -43,13 +58,14 @@ class Spec:
 
     def describe(self) -> str:
         shape = "x".join(map(str, self.frame_shape))
-        actions = f"{self.actions} {'continuous ' * self.continuous}action{'s' * (self.actions != 1)}"
-        return f"{shape} {'images' if self.is_image else 'features'} and {actions}"
+        seen = "images" if self.is_image else "features of a grid" if self.is_grid else "features"
+        count = " x ".join(map(str, self.factors or [self.actions]))
+        actions = f"{count} {'continuous ' * self.continuous}{'masked ' * self.masked}action{'s' * (count != '1')}"
+        return f"{shape} {seen}{f' with {self.vector} features' * bool(self.vector)} and {actions}"
 
     def as_vectors(self, actions: np.ndarray) -> np.ndarray:
         """Actions as networks take them: one-hot if they are discrete."""
-        vectors = actions if self.continuous else actions[..., None] == np.arange(self.actions)
-        return vectors.astype(np.float32)
+        return (actions if self.continuous else self.options.one_hot(actions)).astype(np.float32)
 
 
 class Decision(NamedTuple):
@@ -78,10 +94,21 @@ class Transition(NamedTuple):
     components: np.ndarray | None = None  # of the reward, if the spec names any
     envs: Sequence[int] | None = None  # each row's environment; None: all of them, in order
     cut_off: bool = False  # the workers were stopped here, short of a whole rollout
+    aside: Arrays = {}  # noqa: RUF012
+    next_aside: Arrays = {}  # noqa: RUF012
 
     @property
     def env_numbers(self) -> Sequence[int]:
         return range(len(self.reward)) if self.envs is None else self.envs
+
+
+def stacked(asides: Sequence[Arrays]) -> Arrays:
+    return {name: np.array([each[name] for each in asides]) for name in asides[0]}
+
+
+def fingerprints(observations: np.ndarray, aside: Arrays) -> list[int]:
+    states = list(map(fingerprint, observations))
+    return [state ^ fingerprint(each) for state, each in zip(states, aside[VECTOR])] if VECTOR in aside else states
 
 
 def fingerprint(observation: np.ndarray) -> int:

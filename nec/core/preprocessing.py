@@ -26,10 +26,13 @@ class Standardizer:
         for start, stop in one_hot:
             self._variance[start:stop] = 1.0
         self._has_unit = self._variance == 0
+        self._is_idle = not self._has_unit.any()
         self._waiting: list[np.ndarray] = []
         self._prepare()
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
+        if self._is_idle:
+            return observations.astype(np.float32)
         standard = (observations - self._mean) * self._scale
         return np.minimum(np.maximum(standard, -CLIP), CLIP).astype(np.float32)
 
@@ -98,6 +101,7 @@ class Preprocessor:
     """From stored observations to the encoder's input."""
 
     def __init__(self, spec: Spec, shrink: int, standardize_pixels: bool, steps: int | None) -> None:
+        self.steps = steps
         self._shrink = shrink if spec.is_image else 1
         self._standardizer: Standardizer | None = None
         if not spec.is_image:

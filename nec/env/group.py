@@ -8,7 +8,7 @@ from typing import Mapping, NamedTuple, Sequence
 import numpy as np
 
 from nec.core.state import State
-from nec.env.wrapper import EnvWrapper, Game, Outcome
+from nec.env.wrapper import EnvWrapper, Game, Outcome, View
 
 
 class Step(NamedTuple):
@@ -24,8 +24,8 @@ class Envs(abc.ABC):
     def __len__(self) -> int: ...
 
     @abc.abstractmethod
-    def reset(self, seeds: Mapping[int, int]) -> dict[int, np.ndarray]:
-        """Start a game in some environments, by their number, and return their observations."""
+    def reset(self, seeds: Mapping[int, int]) -> dict[int, View]:
+        """Start a game in some environments, by their number, and return what they show."""
 
     @abc.abstractmethod
     def step(self, actions: np.ndarray) -> list[Step]: ...
@@ -34,8 +34,8 @@ class Envs(abc.ABC):
     def get_state(self) -> list[State]: ...
 
     @abc.abstractmethod
-    def set_state(self, states: Sequence[State]) -> list[np.ndarray | None]:
-        """Each environment's observation, or None where it did not repeat its game."""
+    def set_state(self, states: Sequence[State]) -> list[View | None]:
+        """What each environment shows, or None where it did not repeat its game."""
 
 
 class LocalEnvs(Envs):
@@ -45,8 +45,10 @@ class LocalEnvs(Envs):
     def __len__(self) -> int:
         return len(self.members)
 
-    def reset(self, seeds: Mapping[int, int]) -> dict[int, np.ndarray]:
-        return {number: self.members[number].reset(seed) for number, seed in seeds.items()}
+    def reset(self, seeds: Mapping[int, int]) -> dict[int, View]:
+        return {
+            number: View(self.members[number].reset(seed), self.members[number].aside) for number, seed in seeds.items()
+        }
 
     def step(self, actions: np.ndarray) -> list[Step]:
         steps = []
@@ -58,8 +60,8 @@ class LocalEnvs(Envs):
     def get_state(self) -> list[State]:
         return [env.get_state() for env in self.members]
 
-    def set_state(self, states: Sequence[State]) -> list[np.ndarray | None]:
-        return [env.observation if env.set_state(state) else None for env, state in zip(self.members, states)]
+    def set_state(self, states: Sequence[State]) -> list[View | None]:
+        return [env.view if env.set_state(state) else None for env, state in zip(self.members, states)]
 
     def close(self) -> None:
         for env in self.members:

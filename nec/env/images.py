@@ -84,6 +84,7 @@ class ImageFrames:
 
     dtype = "uint8"
     one_hot: tuple[tuple[int, int], ...] = ()
+    is_grid = False
 
     def __init__(self, space: Any, size: int, levels: State | None) -> None:
         self._path, self._space = unwrapped(space)
@@ -93,14 +94,16 @@ class ImageFrames:
         values: Sequence[float] = levels["values"] if levels else bounds_of(space)
         self._low, self._high = values[0], values[-1]
 
-    def __call__(self, observation: Any) -> np.ndarray:
+    def as_bytes(self, observation: Any) -> np.ndarray:
+        """[height, width, channels], at its own size."""
         image = np.asarray(member_at(self._path, observation))
         if image.shape != self._space.shape:
             raise ValueError(f"the observation has shape {image.shape}, but its space has {self._space.shape}")
         if image.dtype != np.uint8 or (self._low, self._high) != (0, 255) or self._levels:
             image = np.rint(self._scaled(finite(image))).astype(np.uint8)
-        if _channels_first(image.shape):
-            image = image.transpose(1, 2, 0)
+        return image.transpose(1, 2, 0) if _channels_first(image.shape) else np.atleast_3d(image)
+
+    def resized(self, image: np.ndarray) -> np.ndarray:
         resized = cv2.resize(np.ascontiguousarray(image), self.shape[:2], interpolation=cv2.INTER_AREA)
         return resized.reshape(self.shape)
 

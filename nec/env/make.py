@@ -5,16 +5,16 @@ from __future__ import annotations
 import copy
 import inspect
 import warnings
-from typing import Any, Mapping
+from typing import Any, Mapping, Sequence
 
 from nec.core.errors import RunError, UserError, unknown
-from nec.core.imports import import_module
+from nec.core.imports import import_module, imported
 from nec.core.seeds import globals_preserved, seed_globals
 from nec.env.atari import AtariEnv, parse_atari_id
 from nec.env.layers import with_time_limit
 from nec.env.libraries import atari_games, gym
 from nec.env.original import Original
-from nec.env.suites import extra_of, prepare, quietened
+from nec.env.suites import adapted, extra_of, prepare
 
 CONSTRUCTION_SEED = 0
 
@@ -46,15 +46,32 @@ def make_env(
     render: bool = False,
     keywords: Mapping[str, Any] | None = None,
     render_size: int | None = None,
+    wrappers: Sequence[str] = (),
 ) -> Any:
     """A new environment. `source` is an id, an environment to copy, or a function that returns one."""
     with globals_preserved():
         seed_globals(CONSTRUCTION_SEED)  # so that a task which its constructor draws is the same in every copy
         keywords = copy.deepcopy(dict(keywords or {}))
         env = _made(as_source(source), sticky_actions, render, keywords, render_size)
+        for name in wrappers:
+            env = _wrapped(env, name)
     if isinstance(env, gym.vector.VectorEnv):
         raise UserError("this is a vector of environments. Give a single one, and their number as --envs.")
     return with_time_limit(env)
+
+
+def _wrapped(env: Any, name: str) -> Any:
+    wrapper = imported(name)
+    try:
+        wrapped = wrapper(env)
+    except Exception as error:
+        raise UserError(
+            f"WRAPPERS has {name}, which could not wrap this environment: {error!r}. It gets the environment alone, "
+            "so for more arguments name a function of your own."
+        ) from error
+    if not isinstance(wrapped, gym.Env):
+        raise UserError(f"WRAPPERS has {name}, which gives a {type(wrapped).__name__}. It must give an environment.")
+    return wrapped
 
 
 def _made(source: Any, sticky_actions: float | None, render: bool, keywords: dict[str, Any], size: int | None) -> Any:
@@ -75,7 +92,7 @@ def _made(source: Any, sticky_actions: float | None, render: bool, keywords: dic
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Gym's advice to try another version
-            return quietened(env_id, gym.make(env_id, **{"disable_env_checker": True, **options}))
+            return adapted(env_id, gym.make(env_id, **{"disable_env_checker": True, **options}))
     except (gym.error.DependencyNotInstalled, ImportError) as error:
         raise UserError(f"{source} needs a package that is not installed: {error}") from error
     except Exception as error:

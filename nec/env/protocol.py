@@ -8,9 +8,12 @@ import numpy as np
 
 from nec.config import Constants
 from nec.core.errors import UserError
+from nec.core.options import options_of
 from nec.core.quiet import silenced
+from nec.env.actions import actions_of
 from nec.env.libraries import gym
 from nec.env.make import CannotRender, make_env, renders_images
+from nec.env.masks import MASK, Masks
 from nec.env.pictures import as_rgb
 
 COMPONENTS = "reward_components"
@@ -67,9 +70,17 @@ def _chosen(
 
 
 class ActionRepeat(gym.Wrapper):
-    def __init__(self, env: Any, times: int) -> None:
+    """If `masked`, an action is let go as soon as it is no longer legal."""
+
+    def __init__(self, env: Any, times: int, masked: bool = False) -> None:
         super().__init__(env)
-        self._times = times
+        self._times, self._actions = times, actions_of(env.action_space) if masked else None
+
+    def _is_legal(self, action: Any, info: Mapping[str, Any]) -> bool:
+        if self._actions is None or info[MASK] is None:
+            return True
+        options, numbered = options_of(self._actions.size, self._actions.factors), self._actions.numbered(action)
+        return bool(options.allows(np.array([numbered]), self._actions.legal(info[MASK])[None])[0])
 
     def step(self, action: Any) -> tuple:
         rewards, infos = [], []
@@ -77,7 +88,7 @@ class ActionRepeat(gym.Wrapper):
             observation, reward, terminated, truncated, info = self.env.step(action)
             rewards.append(reward)
             infos.append(dict(info))
-            if terminated or truncated:
+            if terminated or truncated or not self._is_legal(action, info):
                 break
         totals = {name: sum(each[name] for each in infos) for name in (COMPONENTS,) if name in info}
         lives = {"life_lost": True} if any(each.get("life_lost") for each in infos) else {}
@@ -99,18 +110,20 @@ class Pixels(gym.ObservationWrapper):
         return as_rgb(self.env.render())
 
 
-def make_task(source: Any, constants: Constants, render: bool = False) -> Any:
+def make_task(source: Any, constants: Constants, render: bool = False, masked: bool = False) -> Any:
     """A new environment under a run's protocol."""
     renders = render or constants.PIXELS
     size = constants.IMAGE_SIZE if constants.PIXELS else None
-    env = make_env(source, constants.STICKY_ACTIONS, renders, constants.ENV_KWARGS, size)
+    env = make_env(source, constants.STICKY_ACTIONS, renders, constants.ENV_KWARGS, size, constants.WRAPPERS)
     if renders and not renders_images(env):
         env.close()
         raise CannotRender(source)
+    if masked:
+        env = Masks(env)
     if constants.get("REWARD_FIELD"):
         env = RewardComponents(env, constants.REWARD_FIELD, constants.Q_WEIGHTS)
     if constants.ACTION_REPEAT > 1:
-        env = ActionRepeat(env, constants.ACTION_REPEAT)
+        env = ActionRepeat(env, constants.ACTION_REPEAT, masked)
     if constants.TIME_LIMIT:
         env = RunsTimeLimit(env, constants.TIME_LIMIT)
     return Pixels(env) if constants.PIXELS else env

@@ -7,7 +7,10 @@ import importlib.util
 import os
 import re
 import subprocess
+import sys
 from typing import Any
+
+import numpy as np
 
 from nec.core.errors import UserError, missing_extra
 from nec.core.interpreter import python_running
@@ -20,6 +23,8 @@ _SUITES = (
     ("dm_control/", ["dm_control", "shimmy"], "dmc"),
     (r"\w+BulletEnv-", ["pybullet", "pybullet_envs_gymnasium"], "bullet"),
     ("myo[A-Z]", ["myosuite"], "myo"),
+    ("MiniGrid-|BabyAI-", ["minigrid"], "minigrid"),
+    ("MinAtar/", ["minatar.gym"], "minatar"),
 )
 _RENDER_PROBE = "import mujoco; mujoco.Renderer(mujoco.MjModel.from_xml_string('<mujoco/>'), 8, 8).close()"
 
@@ -39,8 +44,29 @@ class _QuietStart(gym.Wrapper):
             return self.env.reset(**options)
 
 
-def quietened(env_id: str, env: Any) -> Any:
-    return _QuietStart(env) if extra_of(env_id) == "bullet" else env
+class _TrueBounds(gym.Wrapper):
+    """MiniGrid declares bytes for its cells, which hold one of a few objects, colours and states."""
+
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        names = sys.modules["minigrid.core.constants"]
+        largest = [len(names.OBJECT_TO_IDX) - 1, len(names.COLOR_TO_IDX) - 1, len(names.DIR_TO_VEC) - 1]
+        high = np.zeros(env.observation_space["image"].shape, np.uint8) + np.array(largest, np.uint8)
+        image = gym.spaces.Box(0 * high, high, dtype=np.uint8)
+        self.observation_space = gym.spaces.Dict({**env.observation_space.spaces, "image": image})
+
+
+class _FreshStart(gym.Wrapper):
+    """MinAtar's sticky actions would carry over from the last game, and then a game could not be replayed."""
+
+    def reset(self, **options: Any) -> Any:
+        self.unwrapped.game.last_action = 0
+        return self.env.reset(**options)
+
+
+def adapted(env_id: str, env: Any) -> Any:
+    wrappers = {"bullet": _QuietStart, "minigrid": _TrueBounds, "minatar": _FreshStart}
+    return wrappers.get(str(extra_of(env_id)), lambda env: env)(env)
 
 
 def prepare(env_id: str, renders: bool, size: int | None) -> dict[str, Any]:
@@ -55,6 +81,9 @@ def prepare(env_id: str, renders: bool, size: int | None) -> dict[str, Any]:
                         importlib.import_module(module)
             except ImportError as error:
                 raise missing_extra(env_id, str(extra), error) from error
+            if extra == "minatar" and env_id not in gym.envs.registry:
+                with silenced():
+                    sys.modules["minatar.gym"].register_envs()
             if extra == "dmc" and renders:
                 return {"render_kwargs": {"height": size or 240, "width": size or 320, "camera_id": 0}}
     return {}

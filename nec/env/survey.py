@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import inspect
 import random
 from dataclasses import dataclass
@@ -12,17 +11,17 @@ from typing import Any, Callable, Iterator
 import numpy as np
 
 from nec.core.errors import RunError, UserError
+from nec.core.options import Options
 from nec.core.seeds import globals_preserved
 from nec.core.state import State
-from nec.env.actions import actions_of
+from nec.env.actions import Actions, actions_of
 from nec.env.atari import AtariEnv
 from nec.env.description import NUMBERS, attributes_of, code_of, wrappers_of
-from nec.env.images import bounds_of, image_levels, is_image, pixels_of
 from nec.env.layers import layers_of, time_limit_of
 from nec.env.libraries import API, gym
-from nec.env.members import members_of
+from nec.env.masks import legal_actions, offered_mask
+from nec.env.reading import Wishes, reading_of
 from nec.env.seeding import Seeder
-from nec.env.vectors import needs_precision
 
 GAMES, STEPS, MORE_STEPS = 3, 4, 50
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
@@ -37,14 +36,12 @@ class Survey:
     reading: State
 
 
-def survey(make: Callable[[], Any], is_known: bool) -> Survey:
+def survey(make: Callable[[], Any], is_known: bool, wishes: Wishes) -> Survey:
     """The id of a known task says all there is to say, and such a task may be slow to start."""
     with globals_preserved(), contextlib.ExitStack() as cleanup:
         env = cleanup.enter_context(contextlib.closing(make()))
         _check_spaces(env)
-        reading: State = {"members": members_of(env.observation_space)}
-        if is_image(env.observation_space):
-            reading.update(bounds=list(bounds_of(env.observation_space)), levels=None)
+        reading = reading_of(env.observation_space, wishes, False, lambda _: iter(()))
         if is_known or isinstance(env, AtariEnv):
             return Survey(env, {"name": getattr(env, "game", _name_of(env)), "settings": {}, "code": ""}, reading)
         kinds = [type(layer) for layer in layers_of(env)]
@@ -61,12 +58,10 @@ def survey(make: Callable[[], Any], is_known: bool) -> Survey:
         try:
             settings = _settings(env, twin, at_first)
             _check_wrappers_forget(env)
-            if is_image(env.observation_space):
-                seen = (pixels_of(env.observation_space, each) for each, _ in _play(env, MORE_STEPS))
-                reading["levels"] = image_levels(env.observation_space, seen)
-            else:
-                seen = (copy.deepcopy(each) for each, _ in _play(env, STEPS))
-                reading["is_precise"] = needs_precision(env.observation_space, seen)
+            has_masks = wishes.masks and any(mask is not None for *_, mask in _play(env, STEPS))
+            reading = reading_of(
+                env.observation_space, wishes, has_masks, lambda steps: (each for each, *_ in _play(env, steps))
+            )
         except (RunError, ValueError, LookupError, TypeError):
             _check_api(layers_of(twin)[-1])  # any other fault is training's to report, with its step
         wrappers = " ".join(type(each).__name__ for each in wrappers_of(env))
@@ -82,25 +77,33 @@ def _name_of(env: Any) -> str:
     return getattr(getattr(core, "spec", None), "id", None) or type(core).__name__
 
 
-def _play(env: Any, steps: int) -> Iterator[tuple[Any, Any]]:
-    """The observations and rewards of a few games, always from the same seeds and actions."""
+def _play(env: Any, steps: int) -> Iterator[tuple[Any, Any, Any]]:
+    """The observations, rewards and masks of a few games, always from the same seeds and actions."""
     seeder, to_own, rng = Seeder(env), actions_of(env.action_space), np.random.default_rng(0)
     try:
         for seed in range(GAMES):
             observation, info = seeder.reset(seed)
             if not isinstance(info, (dict, type(None))):
                 raise TypeError("reset() gave no info")
-            yield observation, None
-            actions = (
-                rng.uniform(-1, 1, (steps, to_own.size)) if to_own.continuous else rng.integers(to_own.size, size=steps)
-            )
-            for action in actions:
-                observation, reward, terminated, truncated, _ = env.step(to_own(action))
-                yield observation, reward
+            mask = None if to_own.continuous else offered_mask(env, observation, info)
+            yield observation, None, mask
+            for action in to_own.draw(steps, rng):
+                observation, reward, terminated, truncated, info = env.step(to_own(_allowed(action, mask, to_own)))
+                mask = None if to_own.continuous else offered_mask(env, observation, info)
+                yield observation, reward, mask
                 if terminated or truncated:
                     break
     except Exception as error:
         raise RunError from error
+
+
+def _allowed(action: Any, mask: Any, to_own: Actions) -> Any:
+    """A legal action in its place, as far as the mask makes sense. One that does not is training's to report."""
+    with contextlib.suppress(ValueError):
+        if mask is not None:
+            options = Options(to_own.size, to_own.factors)
+            return options.best_of(options.one_hot(np.array([action])), legal_actions(to_own, mask)[None])[0]
+    return action
 
 
 def _record(env: Any, steps: int, with_rewards: bool = True) -> list[bytes]:
@@ -109,14 +112,14 @@ def _record(env: Any, steps: int, with_rewards: bool = True) -> list[bytes]:
             return b"".join(map(as_bytes, value.values() if isinstance(value, dict) else value))
         return b"" if value is None else np.asarray(value).tobytes()
 
-    return [as_bytes(step if with_rewards else step[0]) for step in _play(env, steps)]
+    return [as_bytes(step[:2] if with_rewards else step[0]) for step in _play(env, steps)]
 
 
 def _settings(env: Any, twin: Any, at_first: dict[str, str]) -> dict[str, str]:
     """The attributes that playing leaves alone. Those in which the copies differ must not be part of the task."""
     of_twin, steady = attributes_of(twin), dict(at_first)
     for played, before in ((env, at_first), (twin, of_twin)):
-        for number, (_, reward) in enumerate(_play(played, STEPS)):
+        for number, (_, reward, _) in enumerate(_play(played, STEPS)):
             if reward is None or number % 2:
                 now = attributes_of(played)
                 steady = {name: text for name, text in steady.items() if now.get(name) == before.get(name)}

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any, Iterable, Sequence
+from typing import Any, Collection, Iterable, Sequence
 
 import numpy as np
 
+from nec.env.grids import Cells
 from nec.env.libraries import gym
 from nec.env.members import finite, leaves_of, member_at, name_of
 
@@ -14,9 +15,9 @@ MOST_ROUNDING = 0.01  # of a feature's range
 
 
 class VectorFrames:
-    """Members are flattened, with discrete values as one-hot vectors. `members` gives the parts' order."""
+    """Members are flattened, with discrete values and the cells of `grids` one-hot. `members` gives their order."""
 
-    def __init__(self, space: Any, members: Sequence[Any] | None, is_precise: bool) -> None:
+    def __init__(self, space: Any, members: Sequence[Any] | None, grids: Collection[str], is_precise: bool) -> None:
         leaves = leaves_of(space)
         if members:
             order = [name for name, _ in members]
@@ -24,23 +25,36 @@ class VectorFrames:
         self._leaves: list[tuple[Sequence[Any], Any, slice]] = []
         size = 0
         for path, leaf in leaves:
-            start, size = size, size + int(gym.spaces.flatdim(leaf))
-            self._leaves.append((path, leaf, slice(start, size)))
-        boxes = [leaf.dtype for _, leaf in leaves if isinstance(leaf, gym.spaces.Box)]
+            kind = Cells(leaf) if name_of(path) in grids else leaf
+            start, size = size, size + (kind.size if isinstance(kind, Cells) else int(gym.spaces.flatdim(leaf)))
+            self._leaves.append((path, kind, slice(start, size)))
+        boxes = [kind.dtype for _, kind, _ in self._leaves if isinstance(kind, gym.spaces.Box)]
         self.shape: tuple[int, ...] = (size,)
-        self.dtype = np.result_type(
-            np.float64 if is_precise else np.float32, *boxes
-        ).name  # wide enough to lose nothing
+        self.is_grid = bool(grids)
+        widest = np.result_type(np.float64 if is_precise else np.float32, *boxes)  # wide enough to lose nothing
+        is_whole = not boxes and all(leaf.dtype.kind != "f" for _, leaf in leaves)
+        self.dtype = "uint8" if grids and is_whole else widest.name
         self.one_hot = tuple(
-            (at.start, at.stop) for _, leaf, at in self._leaves if not isinstance(leaf, gym.spaces.Box)
+            (at.start, at.stop) for _, kind, at in self._leaves if not isinstance(kind, gym.spaces.Box)
         )
+
+    @property
+    def names(self) -> list[str]:
+        """Of each feature, by the member that it comes from."""
+        names = []
+        for path, _, span in self._leaves:
+            member, count = ".".join(map(str, path)), span.stop - span.start
+            names += [member] if member and count == 1 else [f"{member}[{number}]" for number in range(count)]
+        return names
 
     def __call__(self, observation: Any) -> np.ndarray:
         vector = np.zeros(self.shape, self.dtype)
-        for path, leaf, span in self._leaves:
+        for path, kind, span in self._leaves:
             value = np.asarray(member_at(path, observation)).reshape(-1)
-            if not isinstance(leaf, gym.spaces.Box):
-                _set_discrete(vector[span], leaf, value.tolist())
+            if isinstance(kind, Cells):
+                kind.fill(vector[span], value)
+            elif not isinstance(kind, gym.spaces.Box):
+                _set_discrete(vector[span], kind, value.tolist())
             elif value.size == span.stop - span.start:
                 vector[span] = value
             else:
@@ -65,9 +79,11 @@ def _set_discrete(features: np.ndarray, space: Any, values: list[Any]) -> None:
         features[[offset + int(value) - start for offset, value, start in zip(offsets, values, starts)]] = 1
 
 
-def needs_precision(space: Any, observations: Iterable[Any]) -> bool:
+def needs_precision(space: Any, grids: Collection[str], observations: Iterable[Any]) -> bool:
     """Whether float32 would round away what varies in them, whatever type the space declares."""
-    vectors = np.array(list(map(VectorFrames(space, None, is_precise=True), observations)))
+    vectors = np.array(list(map(VectorFrames(space, None, grids, is_precise=True), observations)), float)
+    if not len(vectors):
+        return False
     with np.errstate(over="ignore"):
         rounding, spread = np.abs(vectors.astype(np.float32) - vectors).max(axis=0), np.ptp(vectors, axis=0)
     return bool(((rounding > MOST_ROUNDING * spread) & (spread > 0)).any())

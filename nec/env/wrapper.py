@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import contextlib
+import copy
+import functools
 import json
-from typing import Any, Mapping, NamedTuple, Sequence
+from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
 from nec.config import Constants
 from nec.core.errors import RunError
-from nec.core.experience import Spec, fingerprint
+from nec.core.experience import LEGAL, Arrays, Spec, fingerprint
 from nec.core.quiet import silenced
 from nec.core.state import State
 from nec.env.actions import actions_of
 from nec.env.frames import FrameStack
 from nec.env.layers import attribute, declared_limit, time_limit_of, with_time_limit
 from nec.env.make import make_env
+from nec.env.masks import MASK, legal_actions
+from nec.env.names import action_names, feature_names
 from nec.env.pictures import as_rgb
 from nec.env.protocol import COMPONENTS, RunsTimeLimit, make_task
 from nec.env.seeding import Seeder
@@ -31,6 +35,12 @@ class Outcome(NamedTuple):
     terminal: bool
     last: bool
     life_lost: bool
+    aside: Arrays
+
+
+class View(NamedTuple):
+    observation: np.ndarray
+    aside: Arrays
 
 
 class Game(NamedTuple):
@@ -65,7 +75,7 @@ class EnvWrapper:
     """Gives stacked frames, keeps the game's raw score, and can replay a game.
 
     `env` is a Gym environment or an id. `life_ends_return` makes a lost Atari life `terminal`. Discrete actions
-    count from 0, and continuous ones lie from -1 to 1.
+    count from 0, and continuous ones lie from -1 to 1, or have `action_levels` each.
     """
 
     def __init__(
@@ -76,27 +86,58 @@ class EnvWrapper:
         life_ends_return: bool = False,
         info_keywords: Sequence[str] = (),
         reading: State | None = None,
+        action_levels: int | None = None,
+        screens: bool = True,
     ) -> None:
         self.env = make_env(env) if isinstance(env, str) else with_time_limit(env)
         self._seeder = Seeder(self.env)
         self._life_ends_return, self._info_keywords = life_ends_return, info_keywords
-        self._to_own = actions = actions_of(self.env.action_space)
-        self._stack = FrameStack(self.env.observation_space, window, image_size, reading)
-        frames, components = self._stack.to_frame, attribute(self.env, "component_names") or ()
+        self.to_own = actions = actions_of(self.env.action_space, action_levels)
+        self._stack = stack = FrameStack(self.env.observation_space, window, image_size, reading, screens)
+        frames, beside = stack.to_frame, stack.to_vector if stack.to_vector is not stack.to_frame else None
         self.spec = Spec(
-            frames.shape, frames.dtype, window, actions.size, frames.one_hot, actions.continuous, components
+            frames.shape,
+            frames.dtype,
+            window,
+            actions.size,
+            (beside or frames).one_hot,
+            actions.continuous,
+            components=attribute(self.env, "component_names") or (),
+            factors=actions.factors,
+            masked=bool((reading or {}).get("masks")),
+            is_grid=frames.is_grid,
+            vector=beside.shape[0] if beside else 0,
         )
+        self.aside: Arrays = {}
         self._game = GameRecord(0, np.zeros(0))
         self._info: Mapping[str, Any] = {}
         self._has_rendered = False
 
     @classmethod
     def for_run(
-        cls, source: Any, constants: Constants, render: bool = False, reading: State | None = None
+        cls,
+        source: Any,
+        constants: Constants,
+        render: bool = False,
+        reading: State | None = None,
+        screens: bool = False,
     ) -> EnvWrapper:
-        env = make_task(source, constants, render)
-        window, size = constants.STATE_WINDOW, constants.IMAGE_SIZE
-        return cls(env, window, size, constants.LIFE_ENDS_RETURN, constants.INFO_KEYWORDS, reading)
+        env = make_task(source, constants, render, bool((reading or {}).get("masks")))
+        frames = constants.STATE_WINDOW, constants.IMAGE_SIZE
+        levels = constants.get("ACTION_LEVELS")
+        return cls(env, *frames, constants.LIFE_ENDS_RETURN, constants.INFO_KEYWORDS, reading, levels, screens)
+
+    def read(self, observation: Any, is_first: bool) -> View:
+        """For a game that is played elsewhere."""
+        return _read(self._stack, observation, is_first)
+
+    def reader(self) -> Callable[[Any, bool], View]:
+        """The same, with frames of its own."""
+        return functools.partial(_read, copy.copy(self._stack))
+
+    @property
+    def view(self) -> View:
+        return View(self.observation, self.aside)
 
     @property
     def observation(self) -> np.ndarray:
@@ -123,7 +164,11 @@ class EnvWrapper:
 
     @property
     def action_names(self) -> list[str]:
-        return attribute(self.env, "action_names") or self._to_own.names
+        return action_names(self.env, self.to_own.names)
+
+    @property
+    def feature_names(self) -> list[str]:
+        return feature_names(self.env, self._stack.to_vector.names) if self._stack.to_vector else []
 
     @property
     def fps(self) -> float:
@@ -131,16 +176,18 @@ class EnvWrapper:
 
     def reset(self, seed: int) -> np.ndarray:
         try:
-            observation, _ = self._seeder.reset(seed)
+            observation, info = self._seeder.reset(seed)
             self._game = GameRecord(seed, self._stack.start(observation))
+            self._look_aside(info, 0, False)
         except Exception as error:
             raise RunError(f"the environment's reset() failed: {error!r}") from error
         return self.observation
 
     def step(self, action: Any) -> Outcome:
         try:
-            observation, reward, terminated, truncated, info = self.env.step(self._to_own(action))
+            observation, reward, terminated, truncated, info = self.env.step(self.to_own(action))
             observation = self._stack.push(observation)
+            self._look_aside(info, self.steps + 1, terminated or truncated)
             reward = float(np.asarray(reward).item())
             if not abs(reward) <= MAX_REWARD:
                 raise ValueError(f"the reward is {reward}; it must be finite and at most {MAX_REWARD:g} in size")
@@ -149,9 +196,17 @@ class EnvWrapper:
         self._info = info if isinstance(info, dict) else {}
         life_lost = bool(self._info.get("life_lost"))
         terminal = bool(terminated) or (self._life_ends_return and life_lost)
-        outcome = Outcome(observation, reward, terminal, bool(terminated or truncated), life_lost)
+        outcome = Outcome(observation, reward, terminal, bool(terminated or truncated), life_lost, self.aside)
         self._game.add(np.array(action).tolist(), outcome)
         return outcome
+
+    def _look_aside(self, info: Any, step: int, is_over: bool) -> None:
+        self.aside = self._stack.aside
+        if self.spec.masked:
+            try:
+                self.aside = {**self.aside, LEGAL: legal_actions(self.to_own, info[MASK], is_over)}
+            except ValueError as error:
+                raise ValueError(f"at step {step} of the game, {error}") from None
 
     def game(self) -> Game:
         """The current game so far. A chosen field that its latest `info` lacks is None."""
@@ -181,3 +236,7 @@ class EnvWrapper:
 
     def close(self) -> None:
         self.env.close()
+
+
+def _read(stack: FrameStack, observation: Any, is_first: bool) -> View:
+    return View(stack.start(observation) if is_first else stack.push(observation), stack.aside)

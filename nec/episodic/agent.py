@@ -10,14 +10,15 @@ import numpy as np
 from nec.core.agent import Agent
 from nec.core.averages import Averages
 from nec.core.errors import RunError
-from nec.core.experience import Arrays, Decision, Transition
+from nec.core.experience import LEGAL, Arrays, Decision, Transition
 from nec.core.explorer import Explorer
+from nec.core.options import Options
 from nec.core.state import State
 from nec.episodic.hooks import Addition, hooks
 from nec.episodic.learner import Learner
 from nec.episodic.memory.audit import Audit
 from nec.episodic.network import Estimate, Network
-from nec.episodic.policy import EpsilonGreedy, Odds, best_values
+from nec.episodic.policy import EpsilonGreedy, Odds
 from nec.episodic.replay import NECReplayBuffer
 from nec.episodic.writer import Writer
 
@@ -26,6 +27,7 @@ from nec.episodic.writer import Writer
 class Parts:
     """`assemble.py` makes them from constants."""
 
+    options: Options
     network: Network
     replay: NECReplayBuffer
     writer: Writer
@@ -44,14 +46,18 @@ class EpisodicAgent(Agent):
         self.network, self.replay, self.explorer = parts.network, parts.replay, parts.explorer
         self.session, self.memories, self.additions = self.network.session, self.network.memories, parts.additions
         self._writer, self._learner, self._audit = parts.writer, parts.learner, parts.audit
-        self._averages, self._policy = parts.averages, EpsilonGreedy(parts.evaluation_explorer, self.additions)
+        self._averages, self.options, self._encoder = parts.averages, parts.options, parts.network.encoder
+        self._policy = EpsilonGreedy(parts.options, parts.evaluation_explorer, self.additions)
         self._amend_estimate, self._amend_transition, self._observe, self._run_if_due = (
             hooks(self.additions, name) for name in ("amend_estimate", "amend_transition", "observe", "run_if_due")
         )
 
-    def estimate(self, observations: np.ndarray) -> Estimate:
+    def estimate(self, observations: np.ndarray, aside: Arrays | None = None) -> Estimate:
         """Each action's value for a batch of observations, with the neighbours behind it."""
-        estimate = self.network.estimate(observations)
+        if aside is None:
+            count = len(observations)
+            aside, _ = self._encoder.perceive(observations, np.ones(count, bool), self._encoder.initial_carry(count))
+        estimate = self.network.estimate(observations, aside)
         if not np.isfinite(estimate.q).all():
             raise RunError("the action values are not finite: learning has diverged. Lower LR and DND_LR")
         for amend in self._amend_estimate:
@@ -67,26 +73,38 @@ class EpisodicAgent(Agent):
         rng: np.random.Generator,
         training: bool,
     ) -> Decision:
-        estimate = self.estimate(observation)
+        aside, seen = self._encoder.perceive(observation, first, carry)
+        estimate = self.estimate(observation, aside)
         odds = Odds(self.memories.are_empty(), self.explorer.epsilon(step)) if training else None
         choice = self._policy.choose(estimate, odds, first, carry, rng)
-        return Decision(choice.actions, choice.carry, estimate._asdict())
+        return Decision(choice.actions, {**choice.carry, **seen}, {**estimate._asdict(), **seen})
 
     def observe(self, transition: Transition, step: int) -> None:
         for amend in self._amend_transition:
             transition = amend(transition)
         seen = transition.extras
-        self.memories.touch(seen["rows"].swapaxes(0, 1))
-        ids = self._writer.observe(
-            transition, step, seen["states"], seen["keys"], best_values(seen["q"]), self._value_of
-        )
+        transition = self.with_asides(transition, seen["aside"], seen)
+        self.memories.clocks.touch(seen["rows"])
+        values = self.options.best_values(seen["q"], transition.aside.get(LEGAL))
+        ids = self._writer.observe(transition, step, seen["states"], seen["keys"], values, self._final_value)
         for observe in self._observe:
             observe(transition, ids)
         self._audit.observe(seen["keys"])
-        self.network.encoder.observe(transition)
+        self._encoder.observe(transition)
 
-    def _value_of(self, observation: np.ndarray) -> float:
-        return best_values(self.estimate(observation[None]).q).item()
+    def with_asides(self, transition: Transition, aside: Any, carry: Arrays) -> Transition:
+        """With all that the encoder needs: of its observations and, where a time limit has come, of the last ones."""
+        if not aside:
+            return transition
+        ahead = transition.next_aside
+        if transition.last.any():
+            ahead, _ = self._encoder.perceive(transition.next_observation, ~transition.last, {**carry, **ahead})
+        return transition._replace(aside={**transition.aside, **aside}, next_aside=ahead)
+
+    def _final_value(self, transition: Transition, env: int) -> float:
+        aside = {name: rows[env, None] for name, rows in transition.next_aside.items()}
+        estimate = self.estimate(transition.next_observation[env, None], aside)
+        return self.options.best_values(estimate.q, aside.get(LEGAL)).item()
 
     def update(self, step: int) -> None:
         for due in self._learner.rounds_until(step):
@@ -99,7 +117,8 @@ class EpisodicAgent(Agent):
             self._learner.start_round(due)
 
     def initial_carry(self, count: int) -> Arrays:
-        return {name: array for each in self.additions for name, array in each.initial_carry(count).items()}
+        added = {name: array for each in self.additions for name, array in each.initial_carry(count).items()}
+        return {**self._encoder.initial_carry(count), **added}
 
     def devices(self) -> State:
         return {"encoder": self.network.placement.encoder, **{memory.name: memory.device for memory in self.memories}}
@@ -115,7 +134,7 @@ class EpisodicAgent(Agent):
 
     def get_weights(self) -> State:
         added = {each.key: each.get_weights() for each in self.additions}
-        weights = {**self.network.encoder.get_weights(), "memories": [memory.get_weights() for memory in self.memories]}
+        weights = {**self._encoder.get_weights(), "memories": [memory.get_weights() for memory in self.memories]}
         return {**weights, **{key: own for key, own in added.items() if own}}
 
     def set_weights(self, weights: State) -> None:
@@ -133,7 +152,7 @@ class EpisodicAgent(Agent):
 
     def _restore_weights(self, weights: State, row_optimizers: list | None = None) -> None:
         self._learner.drop()
-        self.network.encoder.set_weights(weights)
+        self._encoder.set_weights(weights)
         for addition in (each for each in self.additions if each.key in weights):
             addition.set_weights(weights[addition.key])
         for number, (memory, saved) in enumerate(zip(self.memories, weights["memories"])):
@@ -160,7 +179,7 @@ class EpisodicAgent(Agent):
         for name, part in self._stateful_parts().items():
             part.set_state(state[name])
         for addition in (each for each in self.additions if each.key):
-            addition.set_state(state[addition.key])
+            addition.set_state(state.get(addition.key, {}))
         self._learner.set_state(state)  # last, since that starts its updates again
 
     def close(self) -> None:

@@ -2,27 +2,34 @@
 
 from __future__ import annotations
 
+from typing import Sequence
+
 import numpy as np
 
 from nec.config import Constants
 from nec.core.averages import Averages
 from nec.core.devices import Placement, place
-from nec.core.experience import Spec
+from nec.core.experience import Arrays, Spec, Transition
 from nec.core.explorer import ConstantExplorer, Explorer, LinearDecayExplorer
 from nec.core.preprocessing import Preprocessor
 from nec.core.seeds import Stream, generator
-from nec.episodic.additions.first_reward import UntilFirstReward
+from nec.episodic.additions.boredom import Boredom
+from nec.episodic.additions.caution import Caution
 from nec.episodic.additions.held_actions import HeldActions
 from nec.episodic.additions.leave_one_out import LeaveOneOut
 from nec.episodic.additions.life_penalty import LifePenalty
 from nec.episodic.additions.loop_breaker import LoopBreaker
 from nec.episodic.additions.novelty import Novelty
 from nec.episodic.additions.own_value import OwnValue
-from nec.episodic.additions.q_head import QHead
+from nec.episodic.additions.q_head import HeadSettings, QHead
 from nec.episodic.additions.refresh import Refresh
 from nec.episodic.additions.reward_range import RewardRange
 from nec.episodic.additions.root_rewards import RootRewards
+from nec.episodic.additions.value_check import ValueCheck
+from nec.episodic.additions.watching import Watching
 from nec.episodic.agent import EpisodicAgent, Parts
+from nec.episodic.demonstrations import take_in
+from nec.episodic.explain.sample import sample_keys
 from nec.episodic.hooks import Addition
 from nec.episodic.keys.encoder import Encoder
 from nec.episodic.learner import Learner, Pace
@@ -45,26 +52,34 @@ class Nec(EpisodicAgent):
         self.spec, self.constants = spec, constants
         placement = place(constants.DEVICES, spec.actions, gpu, GPU_COUNT)
         self.network = network = make_network(spec, constants, placement, generator(seed, Stream.WEIGHTS))
-        self.replay, averages = NECReplayBuffer(constants.REPLAY_BUFFER_SIZE, spec), Averages()
-        writer = Writer(network.memories, self.replay, constants.N_STEP, constants.GAMMA, averages)
+        self.replay = NECReplayBuffer(constants.REPLAY_BUFFER_SIZE, spec, network.encoder.aside_layout())
+        options, averages = spec.options, Averages()
+        writer = Writer(options, network.memories, self.replay, constants.N_STEP, constants.GAMMA, averages)
         pace = Pace(constants.BATCH_SIZE, constants.LEARNING_START_STEP, constants.UPDATE_INTERVAL)
         # A small network's update is over before a thread would have woken.
-        learner = Learner(network, self.replay, pace, generator(seed, Stream.REPLAY), averages, spec.is_image)
+        is_large = spec.is_image and (bool(constants.CONVS) or not network.encoder.sight)
+        learner = Learner(options, network, self.replay, pace, generator(seed, Stream.REPLAY), averages, is_large)
         additions = [
-            *_additions(constants, network, self.replay, writer, learner, averages, seed),
+            *_additions(spec, constants, network, self.replay, writer, learner, averages, seed),
             *self.own_additions(),
         ]
         learner.amend_with(additions)
-        network.build_learning(make_optimizer(constants), constants.GRAD_CLIPPING, additions)
+        network.build(make_optimizer(constants), constants.GRAD_CLIPPING, additions)
         network.start(constants.THREADS)
         for addition in additions:
             addition.bind(network.session)
         audit, explorers = Audit(network.memories, constants.DND_RECALL), _explorers(constants)
-        super().__init__(Parts(network, self.replay, writer, learner, audit, *explorers, averages, additions))
+        super().__init__(Parts(options, network, self.replay, writer, learner, audit, *explorers, averages, additions))
 
     def own_additions(self) -> list[Addition]:
         """They may use `spec`, `constants`, `network` and `replay`, and come after the built-in ones."""
         return []
+
+    def take_in(self, games: Sequence[Sequence[Transition]]) -> None:
+        take_in(self, games, self.constants.GAMMA)
+
+    def sample_keys(self) -> Arrays:
+        return sample_keys(self, self.spec.is_image)
 
 
 def make_network(spec: Spec, constants: Constants, placement: Placement, rng: np.random.Generator) -> Network:
@@ -108,6 +123,7 @@ def _explorers(constants: Constants) -> tuple[Explorer, Explorer]:
 
 
 def _additions(
+    spec: Spec,
     constants: Constants,
     network: Network,
     replay: NECReplayBuffer,
@@ -117,22 +133,40 @@ def _additions(
     seed: int,
 ) -> list[Addition]:
     """Those that have a place in a checkpoint, or draw random numbers, are there even when they are off."""
-    memories = network.memories
+    memories, options, typical = network.memories, spec.options, writer.typical_reward
+    novelty = Novelty(memories, writer, learner, constants.SEEK_NOVELTY)
     additions: list[Addition] = [
-        HeldActions(constants.EXPLORATION_HOLD),
-        LeaveOneOut(memories, constants.LEAVE_ONE_OUT),
+        *([Watching(spec, network.encoder, replay)] if network.encoder.sight else []),
+        HeldActions(constants.EXPLORATION_HOLD, options),
+        LeaveOneOut(memories, replay, constants.LEAVE_ONE_OUT, constants.LEAVE_OUT_STEPS),
         *([OwnValue(memories)] if constants.DND_OWN_VALUE else []),
+        Caution(),
         *([RootRewards()] if constants.ROOT_REWARDS else []),
-        Novelty(memories, writer, learner, constants.SEEK_NOVELTY),
-        *([RewardRange(writer.typical_reward, constants.REWARD_RANGE)] if constants.REWARD_RANGE else []),
-        LifePenalty(writer.typical_reward, constants.LIFE_PENALTY),
+        novelty,
+        *([RewardRange(typical, constants.REWARD_RANGE)] if constants.REWARD_RANGE else []),
     ]
     if constants.UNREWARDED_EPSILON:
-        additions.append(UntilFirstReward(writer.typical_reward, constants.UNREWARDED_EPSILON))
+        additions.append(Boredom(typical, constants.UNREWARDED_EPSILON, constants.UNREWARDED_STEPS))
+    additions += [LifePenalty(typical, constants.LIFE_PENALTY), ValueCheck(options, constants.GAMMA, averages)]
     if constants.LOOP_VISITS:
-        additions.append(LoopBreaker(constants.LOOP_VISITS, len(memories)))
+        additions.append(LoopBreaker(constants.LOOP_VISITS, options))
     if constants.Q_HEAD_SHARE:
-        share, rng = constants.Q_HEAD_SHARE, generator(seed, Stream.HEAD)
-        additions.append(QHead(network, replay, share, constants.Q_HEAD_LR, constants.GAMMA, rng, averages))
+        # It knows nothing of the bonus for novelty, and would drown it.
+        parts = _head_settings(constants), lambda: novelty.is_seeking, generator(seed, Stream.HEAD), averages
+        additions.append(QHead(spec, network, replay, *parts))
     rate, chunk, trace = constants.REFRESH_RATE, constants.REFRESH_CHUNK, constants.REFRESH_LAMBDA
-    return [*additions, Refresh(network, replay, rate, chunk, constants.GAMMA, trace, additions)]
+    return [*additions, Refresh(options, network, replay, rate, chunk, constants.GAMMA, trace, additions)]
+
+
+def _head_settings(constants: Constants) -> HeadSettings:
+    return HeadSettings(
+        share=constants.Q_HEAD_SHARE,
+        reads_keys=constants.Q_HEAD_INPUT == "keys",
+        widths=constants.Q_HEAD_FCS,
+        rate=constants.Q_HEAD_LR,
+        interval=constants.Q_HEAD_INTERVAL,
+        n_step=constants.Q_HEAD_N_STEP,
+        gamma=constants.GAMMA,
+        start=constants.LEARNING_START_STEP,
+        finds_unit=not constants.ROOT_REWARDS,
+    )

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from nec import registry
 from nec.config import common, values
-from nec.config.constant import INCIDENTAL, STRUCTURAL, Constant
+from nec.config.constant import FILE, INCIDENTAL, NOT_INHERITED, STRUCTURAL, Constant
 from nec.config.values import FLAG, FRACTION, MAX_ROWS, POSITIVE, SIZE, WIDTH, choice, number, optional, schedule, whole
 from nec.episodic.kernels import Kernel
 from nec.episodic.keys.part import Keys
 
 OBSERVATIONS = [
+    common.ACTION_LEVELS,
     Constant(
         "IMAGE_SHRINK",
         whole(1, 1024),
@@ -70,6 +71,12 @@ EXPLORATION = [
     ),
     Constant("UNREWARDED_EPSILON", FRACTION, "The least epsilon until the first reward has come.", before=0.0),
     Constant(
+        "UNREWARDED_STEPS",
+        optional(whole(1)),
+        "Steps without a reward after which that holds again. `None`: never.",
+        before=None,
+    ),
+    Constant(
         "LOOP_VISITS",
         optional(whole(1, 256)),
         "An observation seen this often in the last 256 steps gets a random action, in evaluation too. `None`: never.",
@@ -82,7 +89,7 @@ ENCODER = [
         "KEY_PROJECTION",
         registry.part(Keys, registry.PROJECTIONS, None),
         "The fixed part of a key: `'orthogonal'`, `'gaussian'`, `None`, your own or, on images, "
-        "`'smooth'` or `'player'`.",
+        "`'things'` or `'smooth'`.",
         tags={STRUCTURAL},
     ),
     Constant(
@@ -102,10 +109,20 @@ ENCODER = [
 ]
 LEARNING = [
     common.REPLAY_BUFFER_SIZE.using(meaning="Steps kept for updates, refreshing and `--explain`."),
+    Constant(
+        "DEMONSTRATIONS",
+        optional(values.PATH),
+        "What `--demonstrations` sets: a Minari data set's id or folder, or a file of segments.",
+        tags={FILE, NOT_INHERITED},
+        before=None,
+    ),
     common.BATCH_SIZE,
     common.LEARNING_START_STEP,
     common.UPDATE_INTERVAL,
     Constant("LEAVE_ONE_OUT", FLAG, "In the loss, a step's own entry does not answer for it."),
+    Constant(
+        "LEAVE_OUT_STEPS", whole(0, 10_000), "Nor do the entries from so many steps before and after it.", before=0
+    ),
     common.REWARD_RANGE,
     common.OPTIMIZER.using(meaning=f"The encoder's: {common.OPTIMIZER.meaning} Keys and values always use RMSProp."),
     common.LR.using(meaning="The encoder's learning rate."),
@@ -151,11 +168,21 @@ HEAD = [
     Constant(
         "Q_HEAD_SHARE",
         FRACTION,
-        "The share of an action's value that comes from a network on the keys, beside the memory's. 0: none.",
+        "The share of an action's value that comes from a network, beside the memory's. 0: none.",
         tags={STRUCTURAL},
         before=0.0,
     ),
     Constant("Q_HEAD_LR", schedule(0, 1), "Its learning rate; may be a schedule.", before="linear(1.5e-3,2e-4,1e5)"),
+    Constant(
+        "Q_HEAD_INPUT",
+        choice("features", "keys"),
+        "`'features'`: it reads what the keys are made of, and normalizes its layers. `'keys'`: it reads the keys.",
+        tags={STRUCTURAL},
+        before="keys",
+    ),
+    Constant("Q_HEAD_FCS", common.FCS.rule, "The widths of its hidden layers.", tags={STRUCTURAL}, before=[256]),
+    Constant("Q_HEAD_INTERVAL", whole(1), "Steps per update of 128.", before=8),
+    Constant("Q_HEAD_N_STEP", whole(1, 256), "Rewards summed in its targets.", before=10),
 ]
 DECLARED = [*OBSERVATIONS, *RETURNS, *EXPLORATION, *ENCODER, *LEARNING, *MEMORY, *HEAD]
 
@@ -168,6 +195,7 @@ _NO_ADDITIONS = {
     "STANDARDIZE_PIXELS": False,
     "IMAGE_SHRINK": 1,
     "LIFE_PENALTY": 0,
+    "EXPLORATION_START_STEP": 0,
 }
 
 # Pritzel et al. 2017. docs/algorithm.md says which of these the paper gives and where the rest come from.
@@ -223,27 +251,41 @@ MFEC = {
     "DND_KERNEL": "mean",
     "DND_OWN_VALUE": True,
     "DND_REVISIT": "max",
+    "DND_ALPHA": 0.1,
     "DND_LR": 0,
 }
-
-# For games in which the actions move one thing on the screen
-PLAYER = {
-    "KEY_PROJECTION": "player",
-    "KEY_NETWORK": False,
-    "STATE_WINDOW": 2,
-    "DND_KEY_SIZE": 248,
-    "DND_P": 8,
-    "DND_DELTA": 0.1,
-    "DND_OWN_VALUE": False,
-    "DND_REVISIT": "blend",
-    "DND_RECALL": 0.85,
-    "REFRESH_RATE": 0,
-    "ROOT_REWARDS": True,
-    "Q_HEAD_SHARE": 0.5,
-    "LOOP_VISITS": 8,
-    "UNREWARDED_EPSILON": 0.3,
-    "EXPLORATION_TYPE": "linear",
-    "EXPLORATION_START_STEP": 2000,
-    "EXPLORATION_DURATION": 0,
-    "EXPLORATION_HOLD": 8,
+MFEC_FOR_IMAGES = {
+    "CONVS": [(16, 4, 2), (32, 4, 2)],
+    "EXPLORATION_DURATION": 5000,
+    "LEARNING_START_STEP": 5000,
+    "DND_DELTA": 0.01,
+    "DND_RECALL": 0.95,
 }
+
+# Keys from the whole screen and convolutions, with no head: for routes that repeat exactly, and to compare with
+SCREEN = {
+    "N_STEP": 100,
+    "LIFE_PENALTY": 2.0,
+    "EXPLORATION_TYPE": "constant",
+    "EXPLORATION_EPSILON": 0.001,
+    "EXPLORATION_START_STEP": 0,
+    "EXPLORATION_DURATION": 5000,
+    "EXPLORATION_HOLD": 32,
+    "KEY_PROJECTION": "smooth",
+    "CONVS": [(16, 4, 2), (32, 4, 2)],
+    "LEARNING_START_STEP": 5000,
+    "REWARD_RANGE": (0.1, 100),
+    "DND_P": 8,
+    "DND_KEY_SIZE": 128,
+    "DND_DELTA": 0.01,
+    "DND_OWN_VALUE": True,
+    "DND_REVISIT": "rise",
+    "DND_ALPHA": 0.1,
+    "DND_RECALL": 0.95,
+}
+
+# What differs from box_constants.py on a grid
+GRID: dict[str, object] = {}
+
+# Demonstrations take the place of the random start.
+SHOWN = {"EXPLORATION_START_STEP": 0, "EXPLORATION_DURATION": 0}

@@ -10,7 +10,7 @@ from nec.core.experience import Arrays, Transition
 from nec.core.state import State
 
 if TYPE_CHECKING:
-    from nec.episodic.network import Estimate
+    from nec.episodic.network import Estimate, Values
     from nec.episodic.policy import Choice, Odds
     from nec.graph.descent import Feeds
     from nec.graph.session import Session
@@ -24,6 +24,10 @@ class Addition:
     def __init_subclass__(cls) -> None:
         if not cls.key and {"get_state", "get_weights"} & set(vars(cls)):
             cls.key = cls.__name__  # or what it has learned would be lost in silence
+
+    def amend_values(self, values: Values) -> Values:
+        """In the graph of acting, so that a step stays one call."""
+        return values
 
     def amend_estimate(self, estimate: Estimate) -> None:
         """Change the values on which the agent acts, and from which returns bootstrap."""
@@ -64,6 +68,12 @@ class Addition:
 
     def run_if_due(self) -> None:
         """Between two updates, the one moment at which the memories may change."""
+
+    def before_demonstrations(self) -> None:
+        """Their steps are about to pass through `amend_transition` and `observe`."""
+
+    def after_demonstrations(self, returns: np.ndarray) -> None:
+        """They have, and their keys are about to be made."""
 
     def inherit(self, state: State) -> None:
         """Go on from another run's agent, which may have nothing but "weights"."""

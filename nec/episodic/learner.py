@@ -10,6 +10,7 @@ import numpy as np
 
 from nec.core.averages import Averages
 from nec.core.errors import RunError
+from nec.core.options import Options
 from nec.core.state import State
 from nec.episodic.hooks import Addition, hooks
 from nec.episodic.network import Batch, Network, Update
@@ -29,6 +30,7 @@ class Learner:
 
     def __init__(
         self,
+        options: Options,
         network: Network,
         replay: NECReplayBuffer,
         pace: Pace,
@@ -37,6 +39,7 @@ class Learner:
         in_background: bool,
     ) -> None:
         self._network, self._replay, self._pace, self._rng, self._averages = network, replay, pace, rng, averages
+        self._options = options
         self._pool = ThreadPoolExecutor(AT_ONCE, "learner") if in_background else None
         self._running: list[tuple[Batch, Future[Update]]] = []
         self._amend_batch: list[Callable[..., None]] = []
@@ -60,13 +63,17 @@ class Learner:
         ids = replay.sample(self._pace.batch_size, self._rng)
         if ids is None:
             return None
-        ids = ids[np.argsort(replay.actions[replay.slots(ids)], kind="stable")]
+        taken = self._options.taken(replay.actions[replay.slots(ids)])
+        actions = taken[np.arange(len(ids)), np.arange(len(ids)) % taken.shape[1]]  # of an action's factors, one each
+        order = np.argsort(actions, kind="stable")
+        ids, actions = ids[order], actions[order]
         slots, observations = replay.slots(ids), replay.observations(ids)
-        actions, inputs = replay.actions[slots], self._network.encoder.prepare(observations)
+        inputs = self._network.encoder.prepare(observations, replay.aside(ids))
         batch = {
             "inputs": inputs if len(inputs) > 1 else inputs[0],
             "counts": np.bincount(actions, minlength=len(self._network.memories)),
             "returns": replay.returns[slots],
+            "ids": ids,
         }
         for amend in self._amend_batch:
             amend(batch, observations, actions)

@@ -13,8 +13,9 @@ from nec.core.state import State
 from nec.episodic import constants as own
 from nec.episodic.kernels import Kernel
 from nec.episodic.keys.part import Keys
+from nec.episodic.sight import percept
 
-REPLAY_BYTES_PER_STEP = 33  # links, action, reward, return and value
+REPLAY_BYTES_PER_STEP = 41  # links, action, reward, return, value and fingerprint
 LEDGER_BYTES_PER_ENTRY = 170  # mostly the Python dict from fingerprints to rows
 INDEX_SLACK = 1.5  # a cell's storage grows by doubling
 WEIGHT_COPIES = 9  # itself, its first value in the graph, two moments, and gradients in flight
@@ -29,6 +30,7 @@ def _memory_sizes(agent: State) -> list[int]:
 
 class NecNeeds(Needs):
     agent, declares, explains = "nec.episodic.assemble:Nec", own.DECLARED, True
+    honours_masks = takes_factors = takes_vector = True
     lacks: ClassVar[Mapping[str, str]] = {
         "GRAD_WORKERS": "Gradient workers would each need a copy of the memories, which episodic control never makes. "
         "Leave out --grad-workers; --col-workers spreads its environments.",
@@ -36,7 +38,16 @@ class NecNeeds(Needs):
 
     @classmethod
     def presets(cls, kind: Kind) -> dict[str, dict[str, Any]]:
-        return {"paper": cls.published(own.PAPER, own.PAPER_FOR_IMAGES if kind.images else {}), "player": own.PLAYER}
+        paper = cls.published(own.PAPER, own.PAPER_FOR_IMAGES if kind.images else {})
+        return {"paper": paper, "screen": cls.published(own.SCREEN)}
+
+    @classmethod
+    def variant(cls, kind: Kind) -> dict[str, Any]:
+        return dict(own.GRID) if kind.grid else {}
+
+    @classmethod
+    def implied(cls, constants: Mapping[str, Any]) -> dict[str, Any]:
+        return dict(own.SHOWN) if constants["DEMONSTRATIONS"] else {}
 
     @classmethod
     def continued(cls, constants: Mapping[str, Any], saved: State) -> dict[str, Any]:
@@ -64,14 +75,12 @@ class NecNeeds(Needs):
     def renews_values(self) -> bool:
         return bool(self.constants.REFRESH_RATE) and self.constants.REFRESH_LAMBDA is not None
 
+    @property
+    def wants_screens(self) -> bool:
+        return self.constants.KEY_PROJECTION == "things"
+
     def check(self) -> None:
-        if self.spec.continuous:
-            raise UserError(
-                "this environment's actions are continuous, and episodic control keeps one memory per discrete "
-                "action. Use --agent sac, or wrap the environment to offer a Discrete set of actions."
-            )
-        if self.constants.Q_HEAD_SHARE and not self.constants.ROOT_REWARDS:
-            raise UserError("the head learns values of about 1, whatever the task's unit. Use --set ROOT_REWARDS=True.")
+        self._require_discrete()
         self._check_encoder()
         self._require_order("DND_P", "DND_CAPACITY")
         self._require_order("BATCH_SIZE", "REPLAY_BUFFER_SIZE")
@@ -115,11 +124,13 @@ class NecNeeds(Needs):
         if constants.DND_SEARCH == "auto":
             entry += INDEX_SLACK * (2 * key_size + 16)
         steps = constants.FINAL_STEP + (sum(_memory_sizes(loaded)) if loaded else 0)
-        step_bytes = spec.frame_bytes + REPLAY_BYTES_PER_STEP + 4 * key_size * bool(constants.Q_HEAD_SHARE)
+        step_bytes = spec.frame_bytes + REPLAY_BYTES_PER_STEP + 8 * spec.vector + spec.masked * spec.actions
+        if self.wants_screens:
+            step_bytes += percept.size_of(spec.frame_shape[2])
         weights, activations = map(sum, zip(*(part.size() for part in filter(None, self.key_parts()))))
         renewed = min(steps, constants.REPLAY_BUFFER_SIZE, constants.REFRESH_CHUNK) if self.renews_values else 0
         return {
-            "DND_CAPACITY": min(steps, spec.actions * constants.DND_CAPACITY) * entry,
+            "DND_CAPACITY": min(steps * (len(spec.factors) or 1), spec.actions * constants.DND_CAPACITY) * entry,
             "REPLAY_BUFFER_SIZE": min(steps, constants.REPLAY_BUFFER_SIZE) * step_bytes,
             "REFRESH_CHUNK": renewed * spec.actions * (NEIGHBOUR_BYTES * constants.DND_P + RENEWAL_BYTES),
             "the number of actions": spec.actions * MEMORY_BYTES,
@@ -130,7 +141,7 @@ class NecNeeds(Needs):
     def reservations(self) -> dict[str, float]:
         constants = self.constants
         return {
-            "DND_CAPACITY": constants.DND_CAPACITY * max(4 * constants.DND_KEY_SIZE, 8),
+            "DND_CAPACITY": constants.DND_CAPACITY * max(4 * constants.DND_KEY_SIZE, 8 * self.spec.actions),
             "REPLAY_BUFFER_SIZE": constants.REPLAY_BUFFER_SIZE * max(self.spec.frame_bytes, 8),
         }
 
@@ -144,7 +155,7 @@ class MfecNeeds(NecNeeds):
 
     @classmethod
     def variant(cls, kind: Kind) -> dict[str, Any]:
-        return cls.published(own.MFEC)
+        return cls.published(own.MFEC, own.MFEC_FOR_IMAGES if kind.images else {})
 
     @classmethod
     def presets(cls, kind: Kind) -> dict[str, dict[str, Any]]:

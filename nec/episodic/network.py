@@ -7,20 +7,29 @@ from typing import Any, Dict, NamedTuple, Sequence
 import numpy as np
 
 from nec.core.devices import Placement
-from nec.core.experience import fingerprint
+from nec.core.experience import Arrays, fingerprints
 from nec.episodic.hooks import Addition
 from nec.episodic.keys.encoder import Encoder
 from nec.episodic.memory.answer import Answer, Neighbours, Similarity, answer
 from nec.episodic.memory.dnd import MemorySettings, RowStep
 from nec.episodic.memory.memories import Memories
+from nec.episodic.replay import NECReplayBuffer
 from nec.graph.descent import Feeds
 from nec.graph.optimizer import GRADIENT_FLOOR, Optimizer, clipping_factor, gradients_of
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf
 from nec.graph.variables import Weights
 
-# Replayed steps, sorted by action: the encoder's "inputs", the "counts" of each action, and their "returns"
+# Replayed steps, sorted by action: the encoder's "inputs", the "counts" of each action, their "returns" and "ids"
 Batch = Dict[str, Any]
+
+
+class Values(NamedTuple):
+    """The tensors of an Estimate that an addition may change."""
+
+    q: tf.Tensor
+    weights: tf.Tensor
+    added: tf.Tensor
 
 
 class Estimate(NamedTuple):
@@ -29,7 +38,10 @@ class Estimate(NamedTuple):
     rows: np.ndarray  # [N, actions, p]
     values: np.ndarray  # [N, actions, p]
     weights: np.ndarray  # [N, actions, p]
+    added: np.ndarray  # [N, actions]: the part of q that a network has added to the neighbours'
+    distances: np.ndarray  # [N, actions, p], squared
     states: list[int]  # the observations' fingerprints
+    aside: Arrays
 
 
 class Update(NamedTuple):
@@ -58,7 +70,6 @@ class Network:
         with self.graph.as_default(), tf.device(placement.encoder):
             encoder.build(rng)
             self.memories = Memories(settings, placement.memories)
-            self._build_estimate()
         self.learns = bool(encoder.trained or settings.learning_rate)
 
     def _is_present(self, neighbours: Neighbours) -> tf.Tensor:
@@ -69,16 +80,20 @@ class Network:
         with tf.name_scope("kernel/"):
             return answer(self._similarity, keys, neighbours, is_present)
 
-    def _build_estimate(self) -> None:
+    def _build_estimate(self, additions: Sequence[Addition]) -> None:
         keys = self.encoder.keys
         neighbours = self.memories.lookup_all(keys)
         with tf.name_scope("kernel/"):
-            q, weights, distances = self._q(tf.expand_dims(keys, 1), neighbours, self._is_present(neighbours))
-            self._estimate_outputs = [keys, q, neighbours.rows, neighbours.values, weights]
-            self._neighbour_outputs = [neighbours.rows, weights, tf.squeeze(distances, -1)]
+            found = self._q(tf.expand_dims(keys, 1), neighbours, self._is_present(neighbours))
+            self._neighbour_outputs = [neighbours.rows, found.weights, tf.squeeze(found.mean_distance, -1)]
+            q, weights, added = Values(found.value, found.weights, tf.zeros_like(found.value))
+        for addition in additions:
+            q, weights, added = addition.amend_values(Values(q, weights, added))
+        self._estimate_outputs = [keys, q, neighbours.rows, neighbours.values, weights, added, found.distances]
 
-    def build_learning(self, optimizer: Optimizer, clipping: float | None, additions: Sequence[Addition]) -> None:
+    def build(self, optimizer: Optimizer, clipping: float | None, additions: Sequence[Addition]) -> None:
         with self.graph.as_default(), tf.device(self.placement.encoder):
+            self._build_estimate(additions)
             if self.learns:
                 self._build_apply(optimizer, self._build_update(*self._loss(additions), clipping))
             self.optimizer_state = Weights(tf.global_variables("optimizer/"))
@@ -138,17 +153,17 @@ class Network:
             self._update = session.function([*encoder.inputs, *self._feeds.values()], self._update_outputs)
             self._apply = session.function(self._apply_inputs, self._moved_keys, self._apply_effects)
 
-    def encode(self, observations: np.ndarray) -> np.ndarray:
-        return self._encode(*self.encoder.prepare(observations))[0]
+    def encode_stored(self, replay: NECReplayBuffer, ids: np.ndarray) -> np.ndarray:
+        return self._encode(*self.encoder.prepare_stored(replay, ids))[0]
 
     def neighbours(self, keys: np.ndarray) -> Sequence[np.ndarray]:
         """In every memory, each key's neighbours' rows, their weights, and their mean squared distance."""
         return self._neighbours(keys)
 
-    def estimate(self, observations: np.ndarray) -> Estimate:
+    def estimate(self, observations: np.ndarray, aside: Arrays) -> Estimate:
         """Every action's value, in one call into the graph."""
-        keys, q, rows, values, weights = self._estimate(*self.encoder.prepare(observations))
-        return Estimate(keys, q, rows, values, weights, list(map(fingerprint, observations)))
+        arrays = self._estimate(*self.encoder.prepare(observations, aside))
+        return Estimate._make([*arrays, fingerprints(observations, aside), aside])
 
     def compute_update(self, batch: Batch) -> Update:
         """Changes nothing, so it may run on another thread while the agent acts."""

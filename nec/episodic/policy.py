@@ -1,4 +1,4 @@
-"""From values to actions: epsilon-greedy. It needs no TensorFlow."""
+"""From values to actions: epsilon-greedy among the legal ones. It needs no TensorFlow."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Sequence
 
 import numpy as np
 
-from nec.core.experience import Arrays
+from nec.core.experience import LEGAL, Arrays
 from nec.core.explorer import Explorer
+from nec.core.options import Options
 from nec.episodic.hooks import Addition, hooks
 
 if TYPE_CHECKING:
@@ -28,37 +29,28 @@ class Choice:
     first: np.ndarray  # where a game has just begun
     carry: Arrays
     states: Sequence[int] = ()  # the observations' fingerprints
-
-
-def best_values(q: np.ndarray) -> np.ndarray:
-    """max_a Q(s, a), from which returns bootstrap."""
-    return q.max(axis=1)
-
-
-def best_actions(q: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Ties are broken at random: where no reward has been seen yet, every action ties."""
-    return ((q == best_values(q)[:, None]) * (1 + rng.random(q.shape))).argmax(axis=1)
+    legal: np.ndarray | None = None  # [N, actions]; None if all are
 
 
 class EpsilonGreedy:
-    def __init__(self, evaluation: Explorer, additions: Sequence[Addition]) -> None:
-        self._evaluation = evaluation
+    def __init__(self, options: Options, evaluation: Explorer, additions: Sequence[Addition]) -> None:
+        self._options, self._evaluation = options, evaluation
         self._amend_odds, self._amend_choice = hooks(additions, "amend_odds"), hooks(additions, "amend_choice")
 
     def choose(
         self, estimate: Estimate, odds: Odds | None, first: np.ndarray, carry: Arrays, rng: np.random.Generator
     ) -> Choice:
         """Without `odds`, as in evaluation."""
-        count, options = estimate.q.shape
-        if odds is None:
-            actions, is_random = self._evaluation.select_actions(0, best_actions(estimate.q, rng), options, rng), None
-        else:
+        options, legal, q = self._options, estimate.aside.get(LEGAL), estimate.q
+        if odds:
             for amend in self._amend_odds:
                 amend(odds, estimate)
-            greedy = best_actions(np.where(odds.goes_first, np.inf, estimate.q), rng)
-            is_random = np.less(rng.random(count), odds.epsilon)
-            actions = np.where(is_random, rng.integers(options, size=count), greedy)
-        choice = Choice(actions, is_random, first, dict(carry), estimate.states)
+            q = np.where(odds.goes_first, np.inf, q)
+        actions = options.best_of(q, legal, rng)
+        is_random = np.less(rng.random(len(q)), odds.epsilon if odds else self._evaluation.epsilon(0))
+        if odds or is_random.any():
+            actions = options.where(is_random, options.random(len(q), legal, rng), actions)
+        choice = Choice(actions, is_random if odds else None, first, dict(carry), estimate.states, legal)
         for amend in self._amend_choice:
             amend(choice, rng)
         return choice

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import Callable, Iterable, NamedTuple, Sequence
+from typing import Any, Callable, Iterable, NamedTuple
 
 import numpy as np
 
 from nec.core.averages import Averages
 from nec.core.experience import Transition
+from nec.core.options import Options
 from nec.core.rewards import TypicalReward
 from nec.core.state import State
 from nec.episodic.memory.dnd import Entries
@@ -20,7 +21,7 @@ WRITE_BATCH = 32  # returns gathered before the memories are written, since each
 
 
 class Visit(NamedTuple):
-    action: int
+    action: Any  # a number, or one for each factor
     fingerprint: int
     key: np.ndarray
     step: int
@@ -29,9 +30,15 @@ class Visit(NamedTuple):
 
 class Writer:
     def __init__(
-        self, memories: Memories, replay: NECReplayBuffer, n_step: int | None, gamma: float, averages: Averages
+        self,
+        options: Options,
+        memories: Memories,
+        replay: NECReplayBuffer,
+        n_step: int | None,
+        gamma: float,
+        averages: Averages,
     ) -> None:
-        self._memories, self._replay, self._averages = memories, replay, averages
+        self._options, self._memories, self._replay, self._averages = options, memories, replay, averages
         self._queues: dict[int, NStepQueue[Visit]] = defaultdict(lambda: NStepQueue(n_step, gamma))
         self._ready: list[tuple[Visit, float]] = []
         self.typical_reward = TypicalReward()  # saved here, for whatever needs the task's unit
@@ -40,25 +47,25 @@ class Writer:
         self,
         transition: Transition,
         step: int,
-        states: Sequence[int] | np.ndarray,
+        states: Any,
         keys: np.ndarray,
         values: np.ndarray,
-        value_of: Callable[[np.ndarray], float],
+        value_of: Callable[[Transition, int], float],
     ) -> list[int]:
         """Returns the steps' ids. `values` are their max Q, and `value_of` gives that of a game's last observation."""
         replay = self._replay
-        ids = replay.add(transition)
+        ids = replay.add(transition, states)
         for env, source in enumerate(ids):
             queue, slot, value = self._queues[env], source % replay.capacity, float(values[env])
             replay.values[slot] = value
             if transition.first[env]:
                 self._ready += queue.abandon()
-            visit = Visit(int(transition.action[env]), states[env], keys[env], step + env + 1, source)
+            visit = Visit(transition.action[env].tolist(), states[env], keys[env], step + env + 1, source)
             self._ready += queue.push(visit, value, float(transition.reward[env]))
             if transition.terminal[env]:
                 self._ready += queue.finish(0.0)
             elif transition.last[env]:
-                value = value_of(transition.next_observation[env])
+                value = value_of(transition, env)
                 replay.values[replay.following[slot] % replay.capacity] = value
                 self._ready += queue.finish(value)
         return ids
@@ -74,7 +81,8 @@ class Writer:
         columns = _columns(visits)
         entries = Entries(columns["fingerprint"], columns["key"], np.array(returns), columns["step"], columns["source"])
         self._replay.set_returns(entries.sources, entries.returns)
-        self._averages.add("revisit_rate", self._memories.write(columns["action"], entries), len(visits))
+        taken = self._options.taken(columns["action"])
+        self._averages.add("revisit_rate", self._memories.write(taken, entries), taken.size)
 
     def scale_values(self, factor: float) -> None:
         """Change the unit of all values and returns, written or not."""

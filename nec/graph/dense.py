@@ -14,6 +14,7 @@ from nec.graph.tensorflow import tf
 
 ACTIVATIONS = {"relu": tf.nn.relu, "elu": tf.nn.elu, "selu": tf.nn.selu, "tanh": tf.tanh}
 NORM_EPSILON = 1e-5
+ILLEGAL = -1e30  # a score below any other, which is still finite
 
 
 class Dense:
@@ -101,6 +102,20 @@ class Mlp:
                 block *= tf.cast(noise.uniform(tf.shape(block)) > rate, block.dtype) / (1 - rate)
             hidden = block + tf.cast(hidden, block.dtype) if is_residual else block
         return hidden
+
+
+def dueling(outputs: tf.Tensor) -> tf.Tensor:
+    """Q = V + A - mean(A), from outputs that are V and then each action's A."""
+    actions = int(outputs.shape[1]) - 1
+    return outputs @ np.vstack([np.ones(actions), np.eye(actions) - 1 / actions]).astype(np.float32)
+
+
+def legal_only(scores: tf.Tensor, legal: tf.Tensor | None) -> tf.Tensor:
+    if legal is None:
+        return scores
+    masked = scores + ILLEGAL * (1 - legal)
+    masked.set_shape(scores.shape)
+    return masked
 
 
 class Head:

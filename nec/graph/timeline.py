@@ -12,7 +12,7 @@ from nec.graph.tensorflow import Timeline, tf
 _PARTS = (
     ("encoder/", "encoder"),
     ("gradients/encoder/", "encoder gradient"),
-    ("dnd/lookup/(index|exact)_search", "lookup: search"),
+    ("search/|dnd/lookup/(index|exact)_search", "lookup: search"),
     ("dnd/lookup/", "lookup: gather"),
     ("kernel/", "kernel"),
     ("gradients/kernel/", "kernel gradient"),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Sequence
+from typing import Any, Mapping, Sequence
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Weights:
         # Copies, since what the session returns is the variable's own buffer.
         return {name: np.array(value) for name, value in zip(self._names, self._read())} if self._names else {}
 
-    def set(self, arrays: Arrays) -> None:
+    def set(self, arrays: Mapping[str, Any]) -> None:
         if self._names:
             # Copies, since a variable may take over the buffer that it is given.
             self._write(*(np.array(arrays[name]) for name in self._names))

@@ -10,7 +10,7 @@ import numpy as np
 from nec.core.errors import RunError
 from nec.core.state import State
 from nec.env.group import Envs, LocalEnvs, Step
-from nec.env.wrapper import EnvWrapper, GameRecord
+from nec.env.wrapper import EnvWrapper, GameRecord, View
 from nec.parallel.worker import Call, Worker
 
 
@@ -48,13 +48,13 @@ class SpreadEnvs(Envs):
     def __len__(self) -> int:
         return self._count
 
-    def reset(self, seeds: Mapping[int, int]) -> dict[int, np.ndarray]:
+    def reset(self, seeds: Mapping[int, int]) -> dict[int, View]:
         asked = [(worker, numbers) for worker, numbers in self._shares if seeds.keys() & numbers]
         for worker, numbers in asked:
             worker.ask("reset", {number - numbers[0]: seeds[number] for number in numbers if number in seeds})
-        observations = {numbers[own]: seen for worker, numbers in asked for own, seen in worker.answer().items()}
-        self._games.update({number: GameRecord(seeds[number], seen) for number, seen in observations.items()})
-        return observations
+        views = {numbers[own]: seen for worker, numbers in asked for own, seen in worker.answer().items()}
+        self._games.update({number: GameRecord(seeds[number], seen.observation) for number, seen in views.items()})
+        return views
 
     def step(self, actions: np.ndarray) -> list[Step]:
         for worker, numbers in self._shares:
@@ -69,12 +69,12 @@ class SpreadEnvs(Envs):
     def get_state(self) -> list[State]:
         return [self._games[number].get_state() for number in range(self._count)]
 
-    def set_state(self, states: Sequence[State]) -> list[np.ndarray | None]:
+    def set_state(self, states: Sequence[State]) -> list[View | None]:
         for worker, numbers in self._shares:
             worker.ask("set_state", [states[number] for number in numbers])
-        observations = [seen for worker, _ in self._shares for seen in worker.answer()]
-        for number, (state, seen) in enumerate(zip(states, observations)):
+        views = [seen for worker, _ in self._shares for seen in worker.answer()]
+        for number, (state, seen) in enumerate(zip(states, views)):
             if seen is not None:
-                game = self._games[number] = GameRecord(state["seed"], seen)
+                game = self._games[number] = GameRecord(state["seed"], seen.observation)
                 game.actions, game.score = state["actions"].tolist(), state["score"]
-        return observations
+        return views

@@ -12,7 +12,7 @@ import numpy as np
 from nec.config import Constants
 from nec.core.agent import Agent
 from nec.core.averages import Averages
-from nec.core.experience import Arrays, Transition
+from nec.core.experience import LEGAL, Arrays, Transition
 from nec.core.seeds import Stream, derive_seed
 from nec.core.state import State
 from nec.env.wrapper import EnvWrapper, Game
@@ -34,7 +34,7 @@ class Collected(NamedTuple):
 class Piece(NamedTuple):
     """Some steps of one worker, as few large arrays: many small ones are slow to send."""
 
-    columns: Arrays  # [steps, environments, ...], by the fields of Transition
+    columns: Arrays  # [steps, environments, ...], by the fields of Transition, and what is legal next
     extras: Arrays
     games: list[list[Any]]
 
@@ -42,8 +42,11 @@ class Piece(NamedTuple):
     def of(cls, steps: Sequence[Collected]) -> Piece:
         transitions = [step.transition for step in steps]
         fields = [name for name, value in transitions[0]._asdict().items() if isinstance(value, np.ndarray)]
+        columns = {name: np.stack([getattr(each, name) for each in transitions]) for name in fields}
+        for name in transitions[0].next_aside.keys() & {LEGAL}:
+            columns[name] = np.stack([each.next_aside[name] for each in transitions])
         return cls(
-            {name: np.stack([getattr(each, name) for each in transitions]) for name in fields},
+            columns,
             {name: np.stack([each.extras[name] for each in transitions]) for name in transitions[0].extras},
             [[list(game) for game in step.games] for step in steps],
         )
@@ -199,7 +202,8 @@ class Rollouts(Source):
         cut_off = is_over and len(going) < len(self._rollouts)
         if is_over:
             self._rollouts = []
-        fields: dict[str, Any] = {**columns, "extras": extras, "envs": envs, "cut_off": cut_off}
+        ahead = {name: columns.pop(name) for name in columns.keys() & {LEGAL}}
+        fields: dict[str, Any] = {**columns, "next_aside": ahead, "extras": extras, "envs": envs, "cut_off": cut_off}
         return Collected(Transition(**fields), [Game(*game) for rollout in going for game in rollout["games"][now]])
 
     def take_metrics(self) -> dict[str, float]:

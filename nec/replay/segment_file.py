@@ -5,17 +5,18 @@ from __future__ import annotations
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Sequence
+from typing import Iterator, Sequence
 
 import numpy as np
 
 from nec.core.errors import UserError
-from nec.core.experience import Arrays, Spec
+from nec.core.experience import LEGAL, SCREEN, VECTOR, Arrays, Spec
 from nec.core.files import replacing
 from nec.core.ram import machine_bytes
 from nec.replay.segments import segment_columns
 
 NAMES = ("observation", "action", "reward", "terminal", "length", "first")
+ASIDE = (LEGAL, VECTOR, SCREEN)  # optional, with a row for each observation
 _MEANINGS = {
     "observation": "segments, SEGMENT_LEN + 1, STATE_WINDOW, the frame's shape",
     "action": "segments, SEGMENT_LEN, actions",
@@ -25,7 +26,9 @@ _MEANINGS = {
 
 
 def write_segments(path: Path, segments: Sequence[Arrays], spec: Spec) -> None:
-    arrays = {name: np.array([segment[name] for segment in segments]) for name in NAMES}
+    arrays = {
+        name: np.array([segment[name] for segment in segments]) for name in (*NAMES, *ASIDE) if name in segments[0]
+    }
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as file:
         np.savez_compressed(file, components=np.array(spec.components, str), **arrays)  # type: ignore[arg-type]
@@ -33,7 +36,50 @@ def write_segments(path: Path, segments: Sequence[Arrays], spec: Spec) -> None:
 
 def read_segments(path: Path, spec: Spec, length: int) -> Arrays:
     """Checked against the task, with whatever the padding held set to 0."""
+    return _checked(path, _read(path), spec, length)
+
+
+def read_games(path: Path) -> Iterator[Arrays]:
+    """Segments of any shape, joined where one goes on from the one before. There is one observation more than steps."""
     arrays = _read(path)
+    for name, axes in (("observation", 4), ("action", 3), ("reward", 3)):
+        if name not in arrays or arrays[name].ndim < axes:
+            raise UserError(f"{path} has no array {name!r} of ({_MEANINGS[name]}). Write it with --demo --segments.")
+    (_, length, actions), (_, _, window, *frame) = arrays["action"].shape, arrays["observation"].shape
+    parts = tuple(map(str, np.ravel(arrays.get("components", [])))) or ("",) * arrays["reward"].shape[2]
+    spec = Spec(tuple(frame), arrays["observation"].dtype.name, window, actions, continuous=True, components=parts)
+    if arrays["observation"].shape[1] != length + 1:
+        raise UserError(
+            f"{path} lacks observations: {length} steps need {length + 1}, the last included. Write it anew."
+        )
+    segments = {**_checked(path, arrays, spec, length), **{name: arrays[name] for name in ASIDE if name in arrays}}
+    pieces: list[Arrays] = []
+    for number, size in enumerate(segments["length"].tolist()):
+        known = _overlap(segments, number)
+        if known is None and pieces:
+            yield {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+            pieces = []
+        of_steps = slice(known or 0, size)
+        of_observations = slice(0 if known is None else known + 1, size + 1)
+        piece = {name: segments[name][number, of_steps] for name in NAMES[1:4]}
+        piece.update(
+            {name: segments[name][number, of_observations] for name in ("observation", *ASIDE) if name in segments}
+        )
+        pieces.append(piece)
+    yield {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+
+
+def _overlap(segments: Arrays, number: int) -> int | None:
+    """How many of a segment's steps the one before it has too. None if it does not go on from that."""
+    observations, length = segments["observation"], segments["action"].shape[1]
+    if number and not segments["first"][number] and segments["length"][number - 1] == length:
+        for shared in (length - length // 2, 0):
+            if (observations[number - 1, length - shared :] == observations[number, : shared + 1]).all():
+                return shared
+    return None
+
+
+def _checked(path: Path, arrays: Arrays, spec: Spec, length: int) -> Arrays:
     columns = segment_columns(spec, length, 0)
     if "observation" not in arrays or not arrays["observation"].shape or not len(arrays["observation"]):
         raise UserError(f"{path} has no segments: its array 'observation' is missing or empty. Give another file.")
@@ -68,7 +114,7 @@ def _read(path: Path) -> Arrays:
             if sum(member.file_size for member in archive.infolist()) > machine_bytes() / 2:
                 raise UserError(f"{path} unpacks to more than half of this machine's RAM. Use fewer segments.")
         with np.load(path, allow_pickle=False) as file:
-            return {name: np.asarray(file[name]) for name in (*NAMES, "components") if name in file}
+            return {name: np.asarray(file[name]) for name in (*NAMES, *ASIDE, "components") if name in file}
     except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise UserError(f"{path} cannot be read as segments: {error}. Give an .npz file without pickles.") from error
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nec.core.experience import Arrays, Spec, Transition
+from nec.core.experience import LEGAL, Arrays, Spec, Transition
 from nec.core.state import State
 from nec.replay.ring import NONE, FrameRing
 
@@ -33,6 +33,7 @@ class SequenceReplay(FrameRing):
         self._actions = np.zeros((capacity, spec.actions), np.float32 if spec.continuous else bool)
         self._rewards = np.zeros(capacity, np.float32)
         self._terminals = np.zeros(capacity, bool)
+        self._aside = {LEGAL: np.ones((capacity, spec.actions), bool)} if spec.masked else {}
         self._latest: dict[int, int] = {}  # by environment
 
     def add(self, transition: Transition) -> None:
@@ -43,6 +44,8 @@ class SequenceReplay(FrameRing):
                 previous = self._add_row(transition.observation[row, -1], 0, 0, False, NONE)
             frame, reward = transition.next_observation[row, -1], transition.reward[row]
             self._latest[env] = self._add_row(frame, actions[row], reward, transition.terminal[row], previous)
+            for name, column in self._aside.items():
+                column[self._latest[env] % self.capacity] = transition.next_aside[name][row]
 
     def _add_row(
         self, frame: np.ndarray, action: np.ndarray | int, reward: float, terminal: bool, previous: int
@@ -81,6 +84,24 @@ class SequenceReplay(FrameRing):
             self._terminals[slots],
             is_real,
         )
+
+    def sample_jumps(self, size: int, length: int, gamma: float, rng: np.random.Generator) -> Arrays:
+        """Up to `length` steps as one, with their discounted reward. Empty if no step is stored."""
+        starts = self._starts(size, rng) if self.count else None
+        if starts is None:
+            return {}
+        ids, is_real = self._walk(starts, length + 1)
+        slots, is_real = self.slots(ids[:, 1:]), is_real[:, 1:]
+        factors = np.where(is_real, gamma * ~self._terminals[slots], 1)
+        discounts = np.cumprod(np.column_stack([np.ones(size), factors]), axis=1)
+        return {
+            "observation": self.observations(starts),
+            "action": self._actions[slots[:, 0]].astype(np.float32),
+            "reward": (discounts[:, :-1] * is_real * self._rewards[slots]).sum(axis=1),
+            "discount": discounts[:, -1],
+            "later_observation": self.observations(ids[:, -1]),
+            **self.aside(ids[:, -1]),
+        }
 
     def _walk(self, starts: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
         ids = np.empty((len(starts), length), np.int64)

@@ -37,7 +37,9 @@ def load_agent(plan: Plan, gpu: int | None, with_replay: bool = False) -> Agent:
 
 def check_explainable(plan: Plan) -> None:
     if not plan.needs.explains:
-        raise UserError(f"{plan.agent} has no memories to explain a decision with. Only episodic control has.")
+        raise UserError(
+            f"{plan.agent} has no memories to explain a decision with, or to edit. Only episodic control has."
+        )
 
 
 def demo(request: Request, stop: Stop) -> None:
@@ -59,12 +61,16 @@ def demo(request: Request, stop: Stop) -> None:
                 run_folder.check_no_link(folder, "Name a folder with --outdir.")
         watchers: list[Watcher] = [Viewer()] if request.render or request.eval_render else []
         renders = films or bool(watchers)
+        options = {"screens": True} if request.segments else {}
         try:
-            env = plan.make_env(cleanup, renders)
+            env = plan.make_env(cleanup, renders, **options)
         except CannotRender:
             if request.record or watchers:
                 raise
-            env, renders = plan.make_env(cleanup), False  # an explanation is worth having without the game's picture
+            env, renders = (
+                plan.make_env(cleanup, **options),
+                False,
+            )  # an explanation is worth having without the game's picture
         keeper = (
             SegmentKeeper(Path(request.segments).expanduser(), plan.spec, plan.constants) if request.segments else None
         )

@@ -16,6 +16,7 @@ from nec.core.ram import check_ram
 from nec.core.state import State
 from nec.core.stopping import Stop
 from nec.log import RunLogs, TfBoardLogger, dump_constants, event_files, rows_to_keep
+from nec.run.demonstrations import read_demonstrations
 from nec.run.layout import Layout
 from nec.run.plan import Plan, new_plan, open_source, resumed_plan
 from nec.run.provenance import first_description, origin
@@ -25,7 +26,7 @@ from nec.storage import run_folder
 from nec.storage.checkpoints import Checkpoints
 from nec.storage.run_folder import LOGS, RESULTS, under
 from nec.trainer.recorder import Recorder
-from nec.trainer.trainer import Trainer
+from nec.trainer.trainer import Callback, Trainer
 from nec.trainer.viewer import Viewer
 from nec.trainer.watcher import Watcher
 
@@ -45,6 +46,11 @@ def train(request: Request, stop: Stop) -> Path:
         plan.needs.check_training(plan.envs, is_new=not resumed)
         if (request.record or request.eval_render) and not constants.EVAL_EPISODES:
             raise UserError("EVAL_EPISODES is 0, so there are no evaluation games to record or show. Raise it.")
+        if request.stop_at is not None and not constants.EVAL_EPISODES:
+            raise UserError("EVAL_EPISODES is 0, so no evaluation could reach --stop-at. Raise it.")
+        if not (constants.FINAL_STEP or constants.get("DEMONSTRATIONS")):
+            raise UserError("FINAL_STEP is 0, and there are no --demonstrations to take in. Give more --steps.")
+        shown = [] if resumed else read_demonstrations(plan)
         ram = plan.needs.footprint(source.content["agent"] if source else None), plan.needs.reservations()
         check_ram(*ram)
         viewer = Viewer() if request.render or request.eval_render else None
@@ -54,6 +60,9 @@ def train(request: Request, stop: Stop) -> Path:
         estimate = check_ram(*ram)  # now with the libraries' own share
         if source:
             agent.inherit(source.content["agent"])
+        if shown:
+            agent.take_in(shown)
+            shown.clear()
         experience = layout.connect(agent)
 
         cleanup.enter_context(stop.on_signals())
@@ -83,6 +92,7 @@ def train(request: Request, stop: Stop) -> Path:
             checkpoints=Checkpoints(folder / "checkpoints", run, resumed.path if resumed else None),
             checkpoint_interval=constants.CHECKPOINT_INTERVAL,
             after_step=after_step,
+            callbacks=[*request.callbacks, *([] if request.stop_at is None else [_stopping_at(request.stop_at)])],
         )
         if resumed:
             trainer.set_state(resumed.content)
@@ -95,6 +105,28 @@ def train(request: Request, stop: Stop) -> Path:
             logs.board.add_graph(agent.session.graph)
         _run(trainer, request, plan, folder, after_step, stop)
         return folder
+
+
+def save_as_run(plan: Plan, state: State, request: Request) -> Path:
+    """A new run that has made no step yet, and that starts from an agent's `state`."""
+    folder = under(RESULTS, str(request.outdir))
+    run_folder.check_vacant(folder)
+    logdir = LOGS / run_folder.run_name(folder)
+    check_writable(logdir, "logs")
+    with contextlib.ExitStack() as cleanup:
+        agent = cleanup.enter_context(contextlib.closing(plan.needs.build(plan.seed, request.gpu, learns=True)))
+        agent.inherit(state)
+        envs = [plan.make_env(cleanup) for _ in range(plan.envs)]
+        _claim(folder, cleanup)
+        run = {**plan.describe(), **origin(plan, plan.checkpoint, None)}
+        description = {**first_description(request, plan.checkpoint), "record": False, "devices": agent.devices()}
+        logs = cleanup.enter_context(contextlib.closing(_open_folder(folder, logdir, description, run)))
+        Trainer(envs, agent, 0, plan.seed, logs=logs, checkpoints=Checkpoints(folder / "checkpoints", run)).start()
+    return folder
+
+
+def _stopping_at(score: float) -> Callback:
+    return lambda event: event.kind == "evaluation" and event.reward >= score
 
 
 def _open_folder(folder: Path, logdir: Path, description: State, run: State) -> RunLogs:

@@ -11,6 +11,7 @@ from nec.core.errors import UserError
 from nec.core.experience import Spec
 from nec.core.state import State
 from nec.env.description import ARGUMENT
+from nec.env.reading import Wishes
 from nec.env.survey import Survey
 from nec.storage.checkpoint import Checkpoint
 
@@ -36,6 +37,11 @@ def other_task(saved: State, plan: Plan) -> str:
 
 def is_same_id(one: str, other: str) -> bool:
     return one.rpartition(":")[2] == other.rpartition(":")[2]
+
+
+def loaded_wishes(wishes: Wishes, saved: State) -> Wishes:
+    before = saved.get("reading", {})
+    return wishes._replace(grids=bool(before.get("grids")), image_apart=before.get("image") is not None)
 
 
 def loaded_reading(found: Survey, checkpoint: Checkpoint) -> State:
@@ -66,6 +72,6 @@ def check_fit(plan: Plan, checkpoint: Checkpoint) -> None:
     change = first_change(saved["constants"], plan.constants, declared, tagged(declared, STRUCTURAL))
     if change:
         raise UserError(f"{checkpoint.path} was trained with {change}. That shapes its weights, so leave it as it was.")
-    if plan.spec != replace(Spec.from_json(saved["spec"]), components=plan.spec.components):
+    if plan.spec != replace(Spec.from_json(saved["spec"]), components=plan.spec.components, masked=plan.spec.masked):
         raise mismatch(checkpoint, plan.spec.describe())
     plan.needs.check_saved(saved, checkpoint.content["agent"])

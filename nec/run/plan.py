@@ -8,26 +8,31 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Callable, Sequence
 
+import xxhash
+
 from nec import registry
 from nec.config import Constants, Kind, Overrides
 from nec.config.constant import ADJUSTABLE, FILE, INCIDENTAL, NOT_INHERITED, Declared, tagged
 from nec.config.files import read_constants
 from nec.config.needs import Needs
 from nec.config.resolve import first_change
-from nec.core.errors import UserError
+from nec.core.errors import UserError, printable
 from nec.core.experience import Spec
 from nec.core.revision import digest_of, revision
 from nec.core.state import State
 from nec.env.actions import actions_of
 from nec.env.atari import AtariEnv, parse_atari_id
 from nec.env.description import code_of
-from nec.env.images import check_not_stacked, is_image
+from nec.env.frames import spaces_read
+from nec.env.images import check_not_stacked
+from nec.env.layers import layers_of
 from nec.env.make import as_source, is_known, keywords_taken, make_env
 from nec.env.original import Original
+from nec.env.reading import Wishes
 from nec.env.survey import survey
 from nec.env.wrapper import EnvWrapper
 from nec.run import trust
-from nec.run.fit import check_fit, is_same_id, loaded_reading, mismatch, other_task
+from nec.run.fit import check_fit, is_same_id, loaded_reading, loaded_wishes, mismatch, other_task
 from nec.run.request import Request
 from nec.storage.checkpoint import Checkpoint
 from nec.storage.checkpoints import checkpoint_files, open_latest, record_of
@@ -72,10 +77,11 @@ class Plan:
     @property
     def env_maker(self) -> Callable[..., EnvWrapper]:
         """It can be sent to a worker."""
-        return functools.partial(EnvWrapper.for_run, self.env, self.constants, reading=self.reading)
+        options: dict[str, Any] = {"reading": self.reading, "screens": self.needs.wants_screens}
+        return functools.partial(EnvWrapper.for_run, self.env, self.constants, **options)
 
-    def make_env(self, cleanup: contextlib.ExitStack, render: bool = False) -> EnvWrapper:
-        return cleanup.enter_context(contextlib.closing(self.env_maker(render)))
+    def make_env(self, cleanup: contextlib.ExitStack, render: bool = False, **options: Any) -> EnvWrapper:
+        return cleanup.enter_context(contextlib.closing(self.env_maker(render, **options)))
 
     def make_evaluator(self, env: EnvWrapper, watchers: Sequence[Watcher], seed: int) -> Evaluator:
         constants = self.constants
@@ -84,6 +90,9 @@ class Plan:
         )
 
     def announce_protocol(self) -> None:
+        if self.reading.get("left_out"):
+            members = ", ".join(f"observation{name}" for name in self.reading["left_out"])
+            print(printable(f"Left out of the features: {members}."))
         if self.atari_protocol:
             sticky = self.constants.STICKY_ACTIONS
             print(f"Atari: STICKY_ACTIONS = {sticky:g}, 4 frames a step, up to 30 no-ops, raw scores.")
@@ -114,6 +123,10 @@ class Plan:
         """A digest of each file that a new run learns from, since another may take its path."""
         paths = {name: Path(self.constants[name] or "").expanduser() for name in tagged(self.declared, FILE)}
         digests = {name: digest_of(path) for name, path in paths.items() if path.is_file()}
+        for name, path in paths.items():
+            if self.constants[name] and path.is_dir():
+                parts = "".join(digest_of(each) for each in sorted(path.rglob("*")) if each.is_file())
+                digests[name] = xxhash.xxh3_64_hexdigest(parts.encode())
         return {**digests, "--load": source.checksum} if source else digests
 
 
@@ -166,7 +179,7 @@ def resumed_plan(request: Request, folder: Path, cleanup: contextlib.ExitStack) 
     env = trust.saved_env(saved) if request.env is None else as_source(request.env)
     path = folder / "constants.json"
     inherited = {**saved["constants"], **(read_constants(path) if path.exists() else {})}
-    plan = _checked_plan(agent, env, saved["seed"], saved["envs"], request.overrides, inherited, checkpoint)
+    plan = _checked_plan(agent, env, saved["seed"], saved["envs"], request.overrides, inherited, checkpoint, True)
     declared = plan.declared
     fixed = [name for name in declared if name not in tagged(declared, ADJUSTABLE, INCIDENTAL)]
     change = first_change(saved["constants"], plan.constants, declared, fixed) or other_task(saved, plan)
@@ -186,26 +199,41 @@ def _checked_plan(
     overrides: Overrides,
     inherited: State,
     checkpoint: Checkpoint | None,
+    is_resumed: bool = False,
 ) -> Plan:
     early = registry.constants_for(agent, Kind(images=False), overrides, inherited)
+    if not is_resumed:
+        implied = registry.needs_type(agent).implied(early)
+        overrides = overrides.plus({name: implied[name] for name in implied.keys() - overrides.values.keys()}, "--set")
     if "ENV_KWARGS" not in overrides.values:
         trust.check_keywords(inherited.get("ENV_KWARGS", {}))
-    found = survey(lambda: make_env(env, keywords=early.ENV_KWARGS), is_known(env))
-    sample, saved = found.env, checkpoint.content["run"] if checkpoint else {}
-    kind = Kind(early.PIXELS or is_image(sample.observation_space), actions_of(sample.action_space).continuous)
-    if not (checkpoint or early.PIXELS):
-        check_not_stacked(sample.observation_space)
+    # To ask for convolutions, or for a size, is to say that it is an image.
+    is_picture = bool(early.get("CONVS")) or "IMAGE_SIZE" in overrides.values
+    wishes = Wishes(early.OBSERVATION_KEYS, early.ACTION_MASKS, not is_picture, registry.needs_type(agent).takes_vector)
+    saved = checkpoint.content["run"] if checkpoint else {}
+    make = functools.partial(make_env, env, keywords=early.ENV_KWARGS, wrappers=early.WRAPPERS)
+    found = survey(make, is_known(env) and not early.WRAPPERS, loaded_wishes(wishes, saved) if checkpoint else wishes)
+    sample = found.env
+    if early.PIXELS:
+        reading = {"masks": found.reading["masks"]}
+    else:
+        reading = loaded_reading(found, checkpoint) if checkpoint else found.reading
+    image, rest = (sample, None) if early.PIXELS else spaces_read(sample.observation_space, reading)
+    is_grid = image is None and bool(reading["grids"])
+    kind = Kind(image is not None, actions_of(sample.action_space).continuous, is_grid)
+    if not (checkpoint or kind.images or is_grid):
+        check_not_stacked(rest)
     if checkpoint and Spec.from_json(saved["spec"]).is_image != kind.images:
         raise mismatch(checkpoint, "images" if kind.images else "vectors")
     constants = registry.constants_for(agent, kind, overrides, inherited)
     protocol = _atari_protocol(env, sample, constants)
     threshold = getattr(getattr(sample, "spec", None), "reward_threshold", None)
-    reading = {} if constants.PIXELS else loaded_reading(found, checkpoint) if checkpoint else found.reading
     with contextlib.closing(EnvWrapper.for_run(env, constants, reading=reading)) as wrapped:
         spec = wrapped.spec
     envs = envs or max(constants.COL_WORKERS, constants.ENV_PROCESSES, 1)
     threshold = threshold and float(threshold)
     plan = Plan(env, seed, envs, constants, spec, found.identity, reading, protocol, threshold, checkpoint)
+    plan.needs.check_task()
     plan.needs.check()
     _check_loop(plan)
     if checkpoint:
@@ -215,6 +243,7 @@ def _checked_plan(
 
 def _atari_protocol(env: Any, sample: Any, constants: Constants) -> State | None:
     """Also settles STICKY_ACTIONS."""
+    sample = layers_of(sample)[-1] if constants.WRAPPERS else sample
     if not isinstance(sample, AtariEnv):
         if constants.STICKY_ACTIONS:
             raise UserError("STICKY_ACTIONS is for Atari games only. Use --set STICKY_ACTIONS=None.")

@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Callable, Sequence
 
 from nec.config import Overrides
 from nec.config.values import TEXT, checked_value, number, whole
 from nec.core.errors import UserError
 from nec.registry import agent_name
 
-SHORTHANDS = {"steps": "FINAL_STEP", "col_workers": "COL_WORKERS", "grad_workers": "GRAD_WORKERS"}
+SHORTHANDS = {
+    "steps": "FINAL_STEP",
+    "col_workers": "COL_WORKERS",
+    "grad_workers": "GRAD_WORKERS",
+    "demonstrations": "DEMONSTRATIONS",
+}
 _RULES = {
     "label": TEXT,
     "seed": whole(0, 2**63 - 1),
     "envs": whole(1, 1024),
     "gpu": whole(-1, 63),
     "max_time": number(0, 1e9),
+    "stop_at": number(-1e30, 1e30),
 }
 
 
@@ -32,6 +38,8 @@ class Request:
     logdir: str | os.PathLike | None = None
     seed: int | None = None
     max_time: float | None = None
+    stop_at: float | None = None
+    callbacks: Sequence[Callable[[Any], Any]] = ()
     envs: int | None = None
     gpu: int | None = None
     overrides: Overrides = field(default_factory=Overrides)
@@ -60,6 +68,11 @@ class Request:
             (self.demo and not self.load, "--demo needs an agent to play with. Add --load RUN."),
             (self.explain and not self.demo, "--explain is for demos. Add --demo --load RUN."),
             (self.segments and not self.demo, "--segments keeps a demo's games. Add --demo --load RUN."),
+            (
+                not (isinstance(self.callbacks, (list, tuple)) and all(map(callable, self.callbacks))),
+                "callbacks must be a list of functions, such as callbacks=[print].",
+            ),
+            (self.demo and self.stop_at is not None, "--stop-at ends training. Leave out --demo, or --stop-at."),
             (self.demo and self.cluster, "a demo plays in this process. Leave out --cluster."),
             (self.demo and self.profile, "--profile measures training. Leave out --demo, or --profile."),
             (

@@ -7,7 +7,7 @@ import re
 import shlex
 from typing import Any, Mapping
 
-from nec.config.constant import Declared
+from nec.config.constant import IMPORTED, Declared
 from nec.core.errors import NotNamed, UserError
 from nec.core.imports import is_import
 from nec.core.state import State
@@ -60,7 +60,11 @@ def _flag(name: str, value: str) -> str:
 def flags_to_name(saved: State, declared: Declared) -> list[str]:
     """All that a command needs to open this run, beside the run's name."""
     constants = saved["constants"]
-    names = [name for name, each in declared.items() if each.rule.find and is_import(constants[name])]
+    names = [
+        name
+        for name, each in declared.items()
+        if (each.rule.find and is_import(constants[name])) or (IMPORTED in each.tags and constants[name])
+    ]
     flags = [_flag("--agent", saved["agent"])] * is_import(saved["agent"])
     flags += [_flag("--env", saved["env"])] * (is_import(saved["env"]) and not parse_atari_id(saved["env"]))
     flags += [_flag("--set", f"{name}={constants[name]}") for name in names]

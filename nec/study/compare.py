@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-from collections import defaultdict
 from pathlib import Path
 from typing import Any, Sequence
 
@@ -11,32 +9,40 @@ import numpy as np
 
 from nec.core.errors import UserError, printable
 from nec.core.files import check_writable
+from nec.study.aggregates import STATISTICS
 from nec.study.groups import Group, group_runs
-from nec.study.plots import AXES, plot_curves
+from nec.study.over_tasks import aggregate_rows, write_over_tasks
+from nec.study.plots import AXES, plot_curves, save
+from nec.study.pools import pools_of, read_scales
 from nec.study.runs import find_runs, read_run
 from nec.study.statistics import human_normalized
 from nec.study.tables import as_text, write_csv
 
 
-def compare(folders: Sequence[str], out: Path | None, target: float | None = None) -> None:
+def compare(folders: Sequence[str], out: Path | None, target: float | None = None, scales: Sequence[str] = ()) -> None:
     if out:
         check_writable(out, "--out")
     groups, notes = group_runs([read_run(folder) for folder in find_runs(folders)])
     if not groups:
         raise UserError(printable(" ".join(["there is nothing to compare yet:", *notes[:3]])))
+    pools = pools_of(groups, read_scales(scales, [group.task for group in groups]), notes)
+    aggregates = aggregate_rows(pools)
     summary = [summarize(group, target) for group in groups]
     print(as_text(summary))
     print("iqm: interquartile mean over seeds at the last step that all have reached; worst, best: single seeds there.")
     if any(not np.isnan(row["low"]) for row in summary):
         print("low, high: its 95% interval, where the seeds can support one.")
-    for line in [*_medians_over_games(groups, summary), *(f"Note: {note}" for note in notes)]:
-        print(printable(line))
+    if _by_pool(aggregates):
+        print(f"\nOver tasks, with 95% bootstrap intervals:\n{as_text(_by_pool(aggregates))}")
+    for note in notes:
+        print(printable(f"Note: {note}"))
     if out:
         out.mkdir(parents=True, exist_ok=True)
         write_csv(out / "summary.csv", summary)
         write_csv(out / "runs.csv", _every_score(groups))
         for axis in AXES:
-            plot_curves(groups, axis, [out / f"{axis}.png", out / f"{axis}.svg"])
+            save(plot_curves(groups, axis), out / axis)
+        write_over_tasks(out, pools, aggregates)
         print(f"Plots and CSV files: {out}")
 
 
@@ -81,17 +87,12 @@ def _every_score(groups: Sequence[Group]) -> list[dict[str, Any]]:
     ]
 
 
-def _medians_over_games(groups: Sequence[Group], summary: Sequence[dict[str, Any]]) -> list[str]:
-    """Games are pooled only under the same settings and protocol, and at the same step."""
-    pools = defaultdict(list)
-    for group, row in zip(groups, summary):
-        run = group.runs[0]
-        if row["human_normalized"] is not None:
-            alike = [run.label, run.agent, run.settings, run.protocol, run.facts, row["step"]]
-            pools[json.dumps(alike, sort_keys=True)].append(row)
-    return [
-        f"{rows[0]['group']}: median human-normalized score {np.median([row['human_normalized'] for row in rows]):.3f} "
-        f"over {', '.join(row['task'] for row in rows)}"
-        for rows in pools.values()
-        if len(rows) > 1
-    ]
+def _by_pool(aggregates: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A row for each pool of several tasks, with a column for each statistic."""
+    rows: dict[tuple, dict[str, Any]] = {}
+    for each in (each for each in aggregates if each["tasks"] > 1):
+        shared = {name: each[name] for name in ("label", "scores", "tasks", "seeds")}
+        blank = {**shared, **dict.fromkeys(STATISTICS, "-"), "source": each["source"]}
+        interval = "" if np.isnan(each["low"]) else f" ({each['low']:.3g} to {each['high']:.3g})"
+        rows.setdefault(tuple(shared.values()), blank)[each["statistic"]] = f"{each['value']:.3f}{interval}"
+    return list(rows.values())

@@ -21,20 +21,21 @@ LINE_STYLES = ("-", "--", ":", "-.")
 MOST_DRAWN_SEEDS = 7
 PANEL_INCHES = (5.0, 3.4)
 LEGEND_LINE_INCHES = 0.21
+FORMATS = ("png", "svg", "pdf")
 AXES = {"steps": "agent steps", "time": "seconds of training"}
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     return printable(text).replace("$", r"\$")  # or Matplotlib would read mathematics
 
 
-def plot_curves(groups: Sequence[Group], axis: str, paths: Sequence[Path]) -> None:
+def plot_curves(groups: Sequence[Group], axis: str) -> Figure:
     """Plot against `axis`, "steps" or "time". Margins are set by hand, as automatic layout draws everything twice."""
     tasks, labels = (list(dict.fromkeys(getattr(group, name) for group in groups)) for name in ("task", "label"))
     columns = len(tasks) if len(tasks) <= 3 else math.ceil(math.sqrt(len(tasks)))
     rows = math.ceil(len(tasks) / columns)
     width = max(columns * PANEL_INCHES[0], 6.5)
-    entries = [textwrap.fill(_literal(label), int(11 * width)) for label in labels]
+    entries = [textwrap.fill(literal(label), int(11 * width)) for label in labels]
     legend_columns = max(1, min(int(11 * width) // (max(map(len, entries)) + 10), len(entries)))
     legend_lines = math.ceil(sum(entry.count("\n") + 1 for entry in entries) / legend_columns)
     legend_height = 0.5 + LEGEND_LINE_INCHES * legend_lines
@@ -56,7 +57,7 @@ def plot_curves(groups: Sequence[Group], axis: str, paths: Sequence[Path]) -> No
                 panel.vlines(x[-1], group.low[-1], group.high[-1], COLOURS[colour], alpha=0.4)
             elif len(group.runs) > 1:
                 panel.plot(x, group.scores.T, ".-", color=COLOURS[colour], alpha=0.25, linewidth=0.6, markersize=2)
-        panel.set_title(_literal(task), y=1.0)
+        panel.set_title(literal(task), y=1.0)
         panel.set(xlabel=AXES[axis], ylabel="score", xlim=(0, None))
         panel.xaxis.set_major_formatter(EngFormatter(sep=""))
         panel.locator_params(nbins=5)
@@ -66,7 +67,12 @@ def plot_curves(groups: Sequence[Group], axis: str, paths: Sequence[Path]) -> No
     title += "; bands: 95% interval" * (max(counts) > MOST_DRAWN_SEEDS)
     handles = [lines[label] for label in labels]
     figure.legend(handles, entries, loc="lower center", ncol=legend_columns, frameon=False, title=title)
-    with matplotlib.rc_context({"svg.fonttype": "none"}):
-        for path in paths:
-            with replacing(path) as file:
-                figure.savefig(file, format=path.suffix[1:], dpi=110)
+    return figure
+
+
+def save(figure: Figure, stem: Path, formats: Sequence[str] = FORMATS) -> None:
+    # Text stays text, and TrueType is what publishers ask for.
+    with matplotlib.rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}):
+        for kind in formats:
+            with replacing(stem.with_suffix(f".{kind}")) as file:
+                figure.savefig(file, format=kind, dpi=110)

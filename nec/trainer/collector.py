@@ -5,12 +5,12 @@ from __future__ import annotations
 import abc
 import sys
 import time
-from typing import Iterable, Sequence
+from typing import Any, Iterable, Sequence
 
 import numpy as np
 
 from nec.core.agent import Agent
-from nec.core.experience import Transition
+from nec.core.experience import Transition, stacked
 from nec.core.seeds import Stream, derive_seed, generator
 from nec.core.state import State
 from nec.env.group import Envs
@@ -48,7 +48,7 @@ class Collector(Source):
         self._rng = generator(seed, Stream.ACTING)
         self._carry = agent.initial_carry(len(envs))
         self._games_started = 0
-        self._observations: list[np.ndarray | None] = [None] * len(envs)
+        self._views: list[Any] = [None] * len(envs)
         self._first = [True] * len(envs)
 
     def start_games(self) -> None:
@@ -60,23 +60,25 @@ class Collector(Source):
             for game, number in enumerate(numbers, self._games_started)
         }
         self._games_started += len(seeds)
-        for number, observation in self._envs.reset(seeds).items():
-            self._observations[number], self._first[number] = observation, True
+        for number, view in self._envs.reset(seeds).items():
+            self._views[number], self._first[number] = view, True
 
     def collect(self, step: int, seconds: dict[str, float]) -> tuple[Transition, list[Game]]:
         began = time.perf_counter()
-        observation, first = np.array(self._observations), np.array(self._first)
-        actions, self._carry, extras = self._agent.act(observation, first, self._carry, step, self._rng, training=True)
+        observations, asides = zip(*self._views)
+        observation, aside, first = np.array(observations), stacked(asides), np.array(self._first)
+        actions, carry, extras = self._agent.act(observation, first, {**self._carry, **aside}, step, self._rng, True)
+        self._carry = {name: array for name, array in carry.items() if name not in aside}
         decided = time.perf_counter()
         outcomes, components, games = zip(*self._envs.step(actions))
-        self._observations, self._first = [outcome.observation for outcome in outcomes], [False] * self.env_count
+        *columns, asides = zip(*outcomes)
+        self._views, self._first = list(zip(columns[0], asides)), [False] * self.env_count
         if any(games):
             self._start_games(number for number, game in enumerate(games) if game)
-        following, reward, terminal, last, life_lost = map(np.array, zip(*outcomes))
+        following, reward, terminal, last, life_lost = map(np.array, columns)
         parts = None if components[0] is None else np.array(components)
-        transition = Transition(
-            observation, first, actions, reward, following, terminal, last, life_lost, extras, parts
-        )
+        fields = observation, first, actions, reward, following, terminal, last, life_lost, extras, parts
+        transition = Transition(*fields, aside=aside, next_aside=stacked(asides))
         seconds["act"] += decided - began
         seconds["environment"] += time.perf_counter() - decided
         return transition, [game for game in games if game]
@@ -92,9 +94,9 @@ class Collector(Source):
     def set_state(self, state: State) -> None:
         self._rng.bit_generator.state = state["rng"]
         self._carry, self._games_started = dict(state["carry"]), state["games_started"]
-        self._observations = self._envs.set_state(state["envs"])
+        self._views = self._envs.set_state(state["envs"])
         self._first = [not len(saved["actions"]) for saved in state["envs"]]
-        astray = [number for number, observation in enumerate(self._observations) if observation is None]
+        astray = [number for number, view in enumerate(self._views) if view is None]
         _warn_of(astray)
         self._start_games(astray)
 

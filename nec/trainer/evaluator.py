@@ -8,7 +8,7 @@ from typing import Callable, Iterator, Sequence
 import numpy as np
 
 from nec.core.agent import Agent
-from nec.core.experience import fingerprint
+from nec.core.experience import fingerprint, stacked
 from nec.core.seeds import Stream, derive_seed, generator, globals_preserved
 from nec.env.wrapper import EnvWrapper, Game
 from nec.trainer.watcher import Watcher
@@ -57,10 +57,11 @@ class Evaluator:
         while not last and env.steps < self._max_steps and idle != self._idle_steps:
             if should_stop():
                 return False
+            carry = {**carry, **stacked([env.aside])}
             decision = agent.act(env.observation[None], np.array([env.steps == 0]), carry, step, rng, training=False)
             for watcher in self._watchers:
                 watcher.see(env, decision)
-            observation, reward, _, last, _ = outcome = env.step(decision.actions[0].tolist())
+            observation, reward, _, last, *_ = outcome = env.step(decision.actions[0].tolist())
             for watcher in self._watchers:
                 watcher.after_step(env, outcome)
             carry = decision.carry

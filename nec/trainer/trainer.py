@@ -6,10 +6,13 @@ import contextlib
 import statistics
 import time
 from dataclasses import asdict, dataclass, field
-from typing import Callable, Sequence
+from typing import Any, Callable, NamedTuple, Sequence
+
+import numpy as np
 
 from nec.core.agent import Agent
 from nec.core.errors import RunError
+from nec.core.seeds import globals_preserved
 from nec.core.state import State
 from nec.env.group import LocalEnvs
 from nec.env.wrapper import EnvWrapper
@@ -19,6 +22,7 @@ from nec.trainer.collector import Collector, Source
 from nec.trainer.evaluator import Evaluator
 from nec.trainer.pictures import show_picture
 from nec.trainer.progress import Progress
+from nec.trainer.projector import show_keys
 
 METRICS_INTERVAL = 1000
 RECENT_GAMES = 10
@@ -34,6 +38,15 @@ class Counters:
     reported_seconds: float = 0.0
     seconds: dict[str, float] = field(default_factory=lambda: dict.fromkeys(STAGES, 0.0))
     recent_rewards: list[float] = field(default_factory=list)
+
+
+class Event(NamedTuple):
+    kind: str  # "evaluation" or "game"
+    step: int
+    reward: float  # an evaluation's mean, or a training game's score
+
+
+Callback = Callable[[Event], Any]  # returns True to save and stop
 
 
 class Trainer:
@@ -52,6 +65,7 @@ class Trainer:
         checkpoints: Checkpoints | None = None,
         checkpoint_interval: int | None = None,
         after_step: Sequence[Callable[[Trainer], None]] = (),
+        callbacks: Sequence[Callback] = (),
     ) -> None:
         self.agent, self.final_step = agent, final_step
         self.counters = Counters()
@@ -61,18 +75,28 @@ class Trainer:
         self._evaluator, self._eval_interval = evaluator, eval_interval
         self._checkpoints, self._checkpoint_interval = checkpoints, checkpoint_interval
         self._logs, self._after_step = logs, after_step
+        self._callbacks, self._is_told_to_stop = callbacks, False
         self._has_games = False
 
     def start(self, should_stop: Callable[[], bool] = lambda: False) -> bool:
-        """Train until `final_step`, or until `should_stop()`. Returns whether the run is finished."""
+        """Train until `final_step`, or until `should_stop()` or a callback says so. Returns whether it finished."""
         with contextlib.closing(Progress(self.counters.step, self.final_step)) as self._progress:
             try:
-                return self._run(should_stop)
+                is_finished = self._run(should_stop)
             except RunError as error:
                 raise RunError(f"at step {self.counters.step}, {error}") from error
+        if self._logs:
+            show_keys(self._logs.board.folder, self.agent.sample_keys())
+        return is_finished
+
+    def _tell(self, kind: str, reward: float) -> None:
+        for callback in self._callbacks:
+            with globals_preserved():  # the games in progress may draw from those
+                answer = callback(Event(kind, self.counters.step, float(reward)))
+            self._is_told_to_stop |= answer is True or answer is np.True_
 
     def _run(self, should_stop: Callable[[], bool]) -> bool:
-        counters = self.counters
+        counters, self._is_told_to_stop = self.counters, False
         if not self._has_games:
             self._start_games()
             self._save()
@@ -82,9 +106,9 @@ class Trainer:
         while True:
             is_complete = self._evaluate_if_due(should_stop)
             is_final = counters.step >= self.final_step
-            ends = is_final or should_stop()
+            ends = is_final or self._is_told_to_stop or should_stop()
             is_due = ends or _crossed(saved[0], counters.step, self._checkpoint_interval)
-            if is_due and saved != (counters.step, counters.evaluated_step):
+            if is_due and (saved != (counters.step, counters.evaluated_step) or not self.final_step):
                 self._save()
                 saved = (counters.step, counters.evaluated_step)
             if ends:
@@ -125,6 +149,7 @@ class Trainer:
             counters.recent_rewards = [*counters.recent_rewards, game.reward][-RECENT_GAMES:]
             if self._logs:
                 self._logs.game(counters.step, counters.episode, game.reward, {"length": game.length, **game.info})
+            self._tell("game", game.reward)
         for callback in self._after_step:
             callback(self)
 
@@ -144,7 +169,7 @@ class Trainer:
     def _evaluate_if_due(self, should_stop: Callable[[], bool]) -> bool:
         """False if a stop broke the evaluation off. It is then still due when the run is resumed."""
         counters = self.counters
-        is_final = counters.evaluated_step < counters.step >= self.final_step
+        is_final = counters.evaluated_step < counters.step >= self.final_step or not self.final_step
         if self._evaluator and (is_final or _crossed(counters.evaluated_step, counters.step, self._eval_interval)):
             try:
                 games = list(self._evaluator.games(self.agent, counters.step, should_stop))
@@ -162,6 +187,7 @@ class Trainer:
             if self._checkpoints:
                 self._checkpoints.save_if_best(counters.step, mean, self.agent.get_weights())
             counters.evaluated_step = counters.step
+            self._tell("evaluation", mean)
         return True
 
     def _save(self) -> None:

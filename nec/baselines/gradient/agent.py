@@ -15,7 +15,7 @@ from nec.core.agent import Agent
 from nec.core.averages import Averages
 from nec.core.devices import AUTO, CPU, place
 from nec.core.errors import RunError
-from nec.core.experience import Arrays, Decision, Spec, Transition
+from nec.core.experience import LEGAL, Arrays, Decision, Spec, Transition
 from nec.core.preprocessing import Standardizer
 from nec.core.schedule import value_at
 from nec.core.seeds import Stream, generator
@@ -112,7 +112,9 @@ class GradientAgent(Agent):
         with tf.name_scope("act"):
             feeds = Feeds()
             inputs, state = self._observations(feeds, "observation"), feeds.rows("state", self.state_size)
-            outputs = self._policy(inputs, state, Noise(feeds.scalar("seed", tf.int64), feeds.scalar("noise")))
+            noise = Noise(feeds.scalar("seed", tf.int64), feeds.scalar("noise"))
+            self._legal = feeds[LEGAL] = tf.placeholder(tf.float32, None, LEGAL)  # [N, actions], or just 1
+            outputs = self._policy(inputs, state, noise)
             if not self.spec.continuous:
                 outputs = {
                     name: tf.argmax(each, 1) if name.endswith("action") else each for name, each in outputs.items()
@@ -158,7 +160,8 @@ class GradientAgent(Agent):
         inputs, state = self.standardized(observation), carry["state"]
         if self.memory_size:
             state = state * ~first[:, None]
-        outputs = self._decide_once(inputs, state, rng, training)
+        legal = {LEGAL: carry[LEGAL]} if LEGAL in carry else {}
+        outputs = {**self._decide_once(inputs, state, rng, training, carry.get(LEGAL, 1)), **legal}
         actions = self._chosen(outputs, step, rng, training)
         if self.spec.continuous:
             if np.isnan(actions).any():
@@ -169,20 +172,25 @@ class GradientAgent(Agent):
             state = np.hstack([self.spec.as_vectors(actions), extras.pop("memory")])
         return Decision(actions, {"state": state}, extras)
 
-    def _decide_once(self, inputs: np.ndarray, state: np.ndarray, rng: np.random.Generator, training: bool) -> Arrays:
-        return dict(zip(self._decided, self._decide(inputs, state, rng.integers(SEED_LIMIT), training)))
+    def _decide_once(
+        self, inputs: np.ndarray, state: np.ndarray, rng: np.random.Generator, training: bool, legal: Any = 1
+    ) -> Arrays:
+        return dict(zip(self._decided, self._decide(inputs, state, rng.integers(SEED_LIMIT), training, legal)))
 
     def _chosen(self, outputs: Arrays, step: int, rng: np.random.Generator, training: bool) -> np.ndarray:
         warms_up = step < self.constants.get("LEARNING_START_STEP", 0) and not self._is_inherited
-        return self._or_random(outputs["action"], warms_up if training else self.constants.EVAL_EPSILON, rng)
+        chance = warms_up if training else self.constants.EVAL_EPSILON
+        return self._or_random(outputs["action"], chance, rng, outputs.get(LEGAL))
 
-    def _or_random(self, actions: np.ndarray, chance: float, rng: np.random.Generator) -> np.ndarray:
+    def _or_random(
+        self, actions: np.ndarray, chance: float, rng: np.random.Generator, legal: np.ndarray | None = None
+    ) -> np.ndarray:
         if not chance:
             return actions
         is_random = rng.random(len(actions)) < chance
         if self.spec.continuous:
             return np.where(is_random[:, None], rng.uniform(-1, 1, actions.shape).astype(np.float32), actions)
-        return np.where(is_random, rng.integers(self.spec.actions, size=len(actions)), actions)
+        return np.where(is_random, self.spec.options.random(len(actions), legal, rng), actions)
 
     def observe(self, transition: Transition, step: int) -> None:
         if self._standardizer:

@@ -12,7 +12,7 @@ from nec.baselines.ppo.needs import PpoNeeds
 from nec.baselines.ppo.network import ActorCritic
 from nec.baselines.ppo.rollout import RewardScale, Rollout, advantages
 from nec.config import Constants
-from nec.core.experience import Arrays, Spec, Transition
+from nec.core.experience import LEGAL, Arrays, Spec, Transition
 from nec.core.state import State
 from nec.graph.descent import Feeds, Objective, Problem
 from nec.graph.noise import Noise
@@ -40,7 +40,7 @@ class Ppo(GradientAgent):
         self.memory_size = self._network.memory_size
 
     def _policy(self, inputs: tf.Tensor, state: tf.Tensor, noise: Noise) -> dict[str, tf.Tensor]:
-        policy, value, memory = self._network(inputs, state)
+        policy, value, memory = self._network(inputs, state, legal=self._legal)
         self._estimation = [inputs, state], [value, memory]
         action = policy.sample(noise)  # `act` clips a copy for the environment
         return {
@@ -57,7 +57,10 @@ class Ppo(GradientAgent):
             tf.reshape(feeds.rows(name, length), [-1])
             for name in ("log_prob", "value", "return", "advantage", "weight")
         )
-        policy, value, _ = self._network(inputs, feeds.rows("state", self.state_size), feeds.rows("first", length))
+        legal = tf.reshape(feeds.rows(LEGAL, length, spec.actions), [-1, spec.actions]) if spec.masked else None
+        policy, value, _ = self._network(
+            inputs, feeds.rows("state", self.state_size), feeds.rows("first", length), legal
+        )
         clip = feeds.scalar("CLIP_PARAM")
 
         def mean(per_step: tf.Tensor) -> tf.Tensor:
@@ -118,6 +121,7 @@ class Ppo(GradientAgent):
         floats = {
             "action": self.spec.as_vectors(rows["action"]),
             "first": rows["first"],
+            **({LEGAL: rows[LEGAL]} if self.spec.masked else {}),
             "log_prob": rows["log_prob"],
             "value": values,
             "return": advantage + values,

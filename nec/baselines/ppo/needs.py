@@ -13,7 +13,7 @@ ROLLOUT_COPIES = 6  # two observations a step: as stored, joined and sorted
 
 
 class PpoNeeds(GradientNeeds):
-    agent, declares = "nec.baselines.ppo.agent:Ppo", own.DECLARED
+    agent, declares, honours_masks = "nec.baselines.ppo.agent:Ppo", own.DECLARED, True
 
     @classmethod
     def presets(cls, kind: Kind) -> dict[str, dict[str, Any]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from nec.config import Constants
 from nec.core.experience import Spec
-from nec.graph.dense import Dense, Mlp, Style
+from nec.graph.dense import Dense, Mlp, Style, legal_only
 from nec.graph.distributions import Categorical, Distribution, Gaussian
 from nec.graph.images import Features
 from nec.graph.parameters import Parameters
@@ -55,11 +55,15 @@ class ActorCritic:
         self._value = Dense(parameters, "critic/output", self._trunks[0].width, 1, 1.0)
         self._log_std = parameters.add("actor/log_std", np.zeros(spec.actions)) if spec.continuous else None
 
-    def __call__(self, inputs: tf.Tensor, state: tf.Tensor, first: tf.Tensor | None = None) -> Prediction:
+    def __call__(
+        self, inputs: tf.Tensor, state: tf.Tensor, first: tf.Tensor | None = None, legal: tf.Tensor | None = None
+    ) -> Prediction:
         """One step of each row or, with `first` as [sequences, steps], one sequence's steps after another's."""
         count = len(self._trunks)
         memories = tf.split(state[:, -self.memory_size :], count, 1) if self.memory_size else [state] * count
         features, memories = zip(*(trunk(inputs, memory, first) for trunk, memory in zip(self._trunks, memories)))
         output = self._policy(features[0])
-        policy = Categorical(output) if self._log_std is None else Gaussian(output, tf.exp(self._log_std))
+        policy = (
+            Categorical(legal_only(output, legal)) if self._log_std is None else Gaussian(output, tf.exp(self._log_std))
+        )
         return Prediction(policy, tf.squeeze(self._value(features[-1]), 1), tf.concat(list(memories), 1))

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from nec.baselines.gradient.agent import TARGET, Batch, GradientAgent
-from nec.baselines.gradient.rewards import CLIPPINGS
+from nec.baselines.gradient.agent import TARGET
+from nec.baselines.gradient.off_policy import OffPolicyAgent
 from nec.baselines.sac.needs import SacNeeds
 from nec.baselines.sac.networks import Actor, Temperature, TwinCritics, objectives
 from nec.config import Constants
 from nec.core.experience import Arrays, Spec, Transition
-from nec.core.rewards import TypicalReward
-from nec.core.state import State
 from nec.graph.descent import Feeds, Problem
 from nec.graph.images import Features
 from nec.graph.noise import Noise
@@ -19,29 +17,8 @@ from nec.graph.tensorflow import tf
 from nec.replay.sequences import SequenceReplay
 
 
-class SoftAgent(GradientAgent):
+class SoftAgent(OffPolicyAgent):
     """What does not depend on how experience is replayed."""
-
-    def __init__(
-        self, spec: Spec, constants: Constants, seed: int = 0, gpu: int | None = None, learns: bool = True
-    ) -> None:
-        super().__init__(spec, constants, seed, gpu, learns)
-        self._clipped, self._typical_reward = CLIPPINGS[constants.CLIP_REWARDS], TypicalReward()
-
-    def observe(self, transition: Transition, step: int) -> None:
-        super().observe(transition, step)
-        self._typical_reward.add(self._clipped(transition.reward).tolist())
-
-    def _reward_scale(self) -> float:
-        """The temperature and the critics' first outputs suit rewards of about 1."""
-        return self._typical_reward.scale_into(self.constants.REWARD_RANGE)
-
-    def get_weights(self) -> State:
-        return {**super().get_weights(), "typical_reward": self._typical_reward.get_state()}  # the critics' unit
-
-    def set_weights(self, weights: State) -> None:
-        super().set_weights(weights)
-        self._typical_reward.set_state(weights.get("typical_reward", [0.0, 0]))
 
     def _build_encoders(self) -> None:
         self._encoder, self._target_encoder = (
@@ -59,10 +36,6 @@ class SoftAgent(GradientAgent):
 
     def _rates(self) -> list[float]:
         return [self.constants.LR, self.constants.LR_ACTOR, self.constants.LR_ALPHA]
-
-    def _after_step(self, batch: Batch, outputs: Arrays) -> None:
-        if self.version % self.constants.TARGET_UPDATE_INTERVAL == 0:
-            self._targets.follow(1 - self.constants.POLYAK)
 
 
 class Sac(SoftAgent):

@@ -5,24 +5,27 @@ from __future__ import annotations
 import numpy as np
 
 from nec.core.experience import Arrays
+from nec.core.options import Options
 from nec.episodic.hooks import Addition
 from nec.episodic.policy import Choice
 
 
 class HeldActions(Addition):
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
+    def __init__(self, limit: int, options: Options) -> None:
+        self._limit, self._options = limit, options
 
     def initial_carry(self, count: int) -> Arrays:
-        return {"action": np.zeros(count, np.int64), "hold": np.zeros(count, np.int64)}
+        return {"action": np.zeros((count, *self._options.action_shape), np.int64), "hold": np.zeros(count, np.int64)}
 
     def amend_choice(self, choice: Choice, rng: np.random.Generator) -> None:
         if choice.is_random is None:
             return
         left = choice.carry["hold"]
         is_held = (left > 0) & ~choice.first
+        if choice.legal is not None:
+            is_held &= self._options.allows(choice.carry["action"], choice.legal)
         if (is_held | choice.is_random).any():
-            choice.actions = np.where(is_held, choice.carry["action"], choice.actions)
+            choice.actions = self._options.where(is_held, choice.carry["action"], choice.actions)
             lengths = ((self._limit + 1) ** rng.random(len(left))).astype(np.int64)  # evenly on a log scale
             left = np.where(is_held, left, np.where(choice.is_random, lengths, 1)) - 1
         else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from nec.core.experience import Arrays
+from nec.core.options import Options
 from nec.episodic.hooks import Addition
 from nec.episodic.policy import Choice
 
@@ -14,8 +15,8 @@ REMEMBERED_STEPS = 256
 class LoopBreaker(Addition):
     """In evaluation too, since it is part of the policy."""
 
-    def __init__(self, visits: int, actions: int) -> None:
-        self._visits, self._actions = visits, actions
+    def __init__(self, visits: int, options: Options) -> None:
+        self._visits, self._options = visits, options
 
     def initial_carry(self, count: int) -> Arrays:
         return {"recent": np.zeros((count, REMEMBERED_STEPS), np.int64)}
@@ -25,5 +26,6 @@ class LoopBreaker(Addition):
         recent = choice.carry["recent"] * ~choice.first[:, None]
         is_stuck = (recent == states).sum(axis=1) >= self._visits
         if is_stuck.any():
-            choice.actions = np.where(is_stuck, rng.integers(self._actions, size=len(states)), choice.actions)
+            others = self._options.random(len(states), choice.legal, rng)
+            choice.actions = self._options.where(is_stuck, others, choice.actions)
         choice.carry["recent"] = np.concatenate([recent[:, 1:], states], axis=1)

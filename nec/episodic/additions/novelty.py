@@ -71,6 +71,9 @@ class Novelty(Addition):
             unit = abs(self._first_reward or 0) or RARE_REWARD_SHARE * self._rare_reward
             renewal.bonuses += unit * (distances / distances.mean() - 1)
 
+    def before_demonstrations(self) -> None:
+        self._signals = ENOUGH_SIGNALS
+
     def inherit(self, state: State) -> None:
         """A new search would write its bonuses over what the other run has learned."""
         if self._is_on and self.key in state:

@@ -21,6 +21,7 @@ class OwnValue(Addition):
                 if row is not None:
                     at = (number, action)
                     _answer_alone(estimate.rows, estimate.weights, at, row)
+                    estimate.added[at] = estimate.distances[at][0] = 0
                     estimate.q[at] = estimate.values[at][0] = memory.values.read(np.array([row]))[0]
 
     def amend_renewal(self, renewal: Renewal) -> None:

@@ -1,17 +1,19 @@
-"""A small network on the keys, whose values are blended with the memory's: it averages where neighbours are too few."""
+"""A small network whose values are blended with the memory's: it averages over noise where neighbours are too few."""
 
 from __future__ import annotations
+
+from typing import Any, Callable, NamedTuple, Sequence
 
 import numpy as np
 
 from nec.core.averages import Averages
-from nec.core.experience import Arrays, Transition
+from nec.core.experience import LEGAL, Spec, Transition
 from nec.core.schedule import value_at
-from nec.core.state import Blocks, State
+from nec.core.state import State
 from nec.episodic.hooks import Addition
-from nec.episodic.network import Estimate, Network
-from nec.episodic.replay import NO_ACTION, NECReplayBuffer
-from nec.graph.dense import Head, Style
+from nec.episodic.network import Network, Values
+from nec.episodic.replay import NECReplayBuffer
+from nec.graph.dense import Head, Style, dueling, legal_only
 from nec.graph.descent import Descent, Feeds, Follower, Objective, Problem
 from nec.graph.optimizer import Optimizer
 from nec.graph.parameters import Parameters
@@ -19,136 +21,145 @@ from nec.graph.session import Session
 from nec.graph.tensorflow import tf
 from nec.graph.variables import Weights
 
-WIDTH, BATCH, INTERVAL, N_STEP = 256, 128, 8, 10
+BATCH = 128
 WEIGHT_DECAY = 2e-4  # per update
 FOLLOWING, FOLLOW_EVERY = 0.15, 4  # the share of the way that the target moves, and the updates between two moves
-LEAST_STEPS = 1000
-ENCODED_TOGETHER = 256
+LATEST_START = 2000  # stored steps
+SAMPLED_TOGETHER = 8  # batches
+
+
+class HeadSettings(NamedTuple):
+    share: float
+    reads_keys: bool  # in place of the encoder's features
+    widths: Sequence[int]
+    rate: float | str
+    interval: int  # steps per update
+    n_step: int
+    gamma: float
+    start: int
+    finds_unit: bool  # or else values are of about 1
 
 
 class QHead(Addition):
-    """A dueling network learns N-step targets from a slow copy of itself, on the keys with which the agent acted."""
+    """A dueling network learns N-step targets from a slow copy of itself. It has no share until it starts to."""
 
     key = "head"
 
     def __init__(
         self,
+        spec: Spec,
         network: Network,
         replay: NECReplayBuffer,
-        share: float,
-        rate: float | str,
-        gamma: float,
+        settings: HeadSettings,
+        waits: Callable[[], bool],
         rng: np.random.Generator,
         averages: Averages,
     ) -> None:
-        self._network, self._replay, self._rng, self._averages = network, replay, rng, averages
-        self._share, self._rate, self._gamma = share, rate, gamma
-        self._keys = np.zeros((replay.capacity, network.memories.settings.key_size), np.float32)
-        self._steps = self._updates = self._version = 0
+        self._spec, self._encoder, self._replay, self._settings = spec, network.encoder, replay, settings
+        self._waits, self._rng, self._averages = waits, rng, averages
+        self._stages = None if settings.reads_keys else self._encoder.feature_stages
+        self._steps = self._updates = 0
+        self._squares = [0.0, 0]  # the sum of the batches' mean square targets, and their number
         with network.graph.as_default(), tf.device(network.placement.encoder), tf.name_scope("head"):
-            self._build(len(network.memories))
+            self._build()
 
-    def _build(self, actions: int) -> None:
-        size, feeds = self._keys.shape[1], Feeds()
+    def _build(self) -> None:
+        settings, actions, feeds = self._settings, self._spec.actions, Feeds()
+        inputs = tf.stop_gradient(self._encoder.keys) if settings.reads_keys else self._encoder.features
         self._parameters = parameters = Parameters(self._rng, "normal")
-        online, target = (
-            Head(parameters, name, size, [WIDTH], 1 + actions, Style("relu"), 0.0) for name in ("online", "target")
-        )
+        shape = int(inputs.shape[1]), settings.widths, 1 + actions
+        style = Style("relu", layer_norm=not settings.reads_keys)
+        online, target = (Head(parameters, name, *shape, style, 0.0) for name in ("online", "target"))
+        self._weights = Weights(parameters.under(""))
+        self._share, unit = parameters.add("share", 0.0), parameters.add("unit", 1.0)
+        self._blend = Weights(parameters.under("share", "unit"))
+        self._q = unit * dueling(online(inputs))
 
-        def q_of(head: Head, keys: tf.Tensor) -> tf.Tensor:
-            value, advantages = tf.split(head(keys), [1, actions], 1)
-            return value + advantages - tf.reduce_mean(advantages, 1, keepdims=True)
-
-        self._input = feeds.rows("key", size)
-        self._q = q_of(online, self._input)
-        taken = tf.reduce_sum(self._q * tf.one_hot(feeds.rows("action", dtype=tf.int32), actions), 1)
-        ahead = tf.reduce_max(q_of(target, feeds.rows("later_key", size)), 1)
-        loss = tf.reduce_mean(
-            tf.square(taken - tf.stop_gradient(feeds.rows("reward") + feeds.rows("discount") * ahead))
-        )
-        problem = Problem([Objective("head", loss, parameters.under("online/"), 10.0)], {})
+        feeds.update({f"input{number}": each for number, each in enumerate(self._encoder.inputs_of(self._stages))})
+        now, later = tf.split(inputs, 2)
+        later_q = legal_only(dueling(target(later)), feeds.rows(LEGAL, actions) if self._spec.masked else None)
+        groups = self._spec.factors or [actions]
+        later_value = tf.add_n([tf.reduce_max(each, 1) for each in tf.split(later_q, groups, 1)]) / len(groups)
+        targets = tf.stop_gradient(feeds.rows("reward") / unit + feeds.rows("discount") * later_value)
+        errors = feeds.rows("action", actions) * (dueling(online(now)) - targets[:, None])
+        loss = 2 * tf.nn.l2_loss(errors) / (BATCH * len(groups))
+        square = tf.square(tf.cast(unit, tf.float64)) * tf.cast(tf.reduce_mean(tf.square(targets)), tf.float64)
+        problem = Problem([Objective("head", loss, parameters.under("online/"), 10.0)], {"square": square})
         self._descent = Descent(feeds, problem, Optimizer("adam", 0.0, 0.9, 1e-6), WEIGHT_DECAY)
         self._target = Follower(parameters.under("target/"), parameters.under("online/"))
-        self._weights, self._optimizer = Weights(parameters.under("")), Weights(tf.global_variables("head/optimizer/"))
+        self._optimizer = Weights(tf.global_variables("head/optimizer/"))
 
     def bind(self, session: Session) -> None:
-        for part in (self._descent, self._target, self._weights, self._optimizer):
+        for part in (self._descent, self._target, self._weights, self._blend, self._optimizer):
             part.bind(session)
-        self._values = session.function([self._input], [self._q])
-        self._weights.set(self._parameters.take_first_values())
+        first_values = self._parameters.take_first_values()
+        self._weights.set(first_values)
+        self._blend.set(first_values)
         self._target.follow(1.0)
 
-    def amend_estimate(self, estimate: Estimate) -> None:
-        estimate.q[:] += self._share * (self._values(estimate.keys)[0] - estimate.q)
-        estimate.weights[:] *= 1 - self._share
+    def amend_values(self, values: Values) -> Values:
+        with tf.name_scope("head/"):
+            own, kept = self._share * self._q, 1 - self._share
+            return Values(kept * values.q + own, kept * values.weights, own)
 
     def observe(self, transition: Transition, ids: list[int]) -> None:
-        self._keys[self._replay.slots(np.array(ids))] = transition.extras["keys"]
         self._steps += len(ids)
 
     def run_if_due(self) -> None:
-        if self._version != self._network.encoder.version:
-            self._encode_replay()
-        due, self._updates = self._steps // INTERVAL - self._updates, self._steps // INTERVAL
-        if not due or len(self._replay) < min(LEAST_STEPS, self._replay.capacity):
+        settings, replay = self._settings, self._replay
+        due = (self._steps // settings.interval - self._updates) // SAMPLED_TOGETHER
+        is_ready = due and len(replay) >= min(settings.start, LATEST_START, replay.capacity) and not self._waits()
+        for _ in range(due):
+            self._updates += SAMPLED_TOGETHER
+            if is_ready:
+                self._learn()
+
+    def _learn(self) -> None:
+        settings, replay = self._settings, self._replay
+        jumps = replay.sample_jumps(SAMPLED_TOGETHER * BATCH, settings.n_step, settings.gamma, self._rng)
+        if jumps is None:
             return
-        steps = self._sample(due * BATCH)
-        for number in range(due):
-            batch = {name: column[number::due] for name, column in steps.items()}
-            outputs = self._descent.step(batch, [value_at(self._rate, self._steps)])
+        starts, ends, rewards, discounts = (column.reshape(-1, BATCH) for column in jumps)
+        self._set_blend(rewards)
+        actions, rate = (
+            self._spec.as_vectors(replay.actions[replay.slots(starts)]),
+            value_at(settings.rate, self._steps),
+        )
+        for number in range(SAMPLED_TOGETHER):
+            inputs = self._encoder.prepare_stored(replay, np.append(starts[number], ends[number]), self._stages)
+            batch: dict[str, Any] = {f"input{place}": each for place, each in enumerate(inputs)}
+            batch.update(action=actions[number], reward=rewards[number], discount=discounts[number])
+            outputs = self._descent.step({**batch, **(replay.aside(ends[number]) if self._spec.masked else {})}, [rate])
             self._averages.add("head_loss", float(outputs["head_loss"]))
-            if (self._updates - number) % FOLLOW_EVERY == 0:
+            if outputs["square"]:
+                self._squares = [self._squares[0] + float(outputs["square"]), self._squares[1] + 1]
+            if (number + 1) % FOLLOW_EVERY == 0:
                 self._target.follow(FOLLOWING)
 
-    def _sample(self, size: int) -> Arrays:
-        """A return ends early where its game ends, or where no later step has a key yet."""
-        replay = self._replay
-        at = first = replay.slots(self._rng.integers(replay.oldest, replay.count, size))
-        reward, discount = np.zeros(size, np.float32), np.ones(size, np.float32)
-        has_begun = np.zeros(size, bool)
-        for _ in range(N_STEP):
-            later, ends = replay.following[at], replay.terminals[at]
-            goes_on = (later >= 0) & (replay.actions[replay.slots(later)] != NO_ACTION) & ~ends
-            counts = (goes_on | ends) & (replay.actions[at] != NO_ACTION)
-            reward += counts * discount * replay.rewards[at]
-            discount *= np.where(counts, self._gamma * goes_on, 1)
-            at, has_begun = np.where(goes_on, replay.slots(later), at), has_begun | counts
-        kept = np.resize(np.flatnonzero(has_begun), size)
-        return {
-            "key": self._keys[first[kept]],
-            "action": replay.actions[first[kept]],
-            "reward": reward[kept],
-            "discount": discount[kept],
-            "later_key": self._keys[at[kept]],
-        }
-
-    def _encode_replay(self) -> None:
-        replay, self._version = self._replay, self._network.encoder.version
-        for start in range(replay.oldest, replay.count, ENCODED_TOGETHER):
-            ids = np.arange(start, min(start + ENCODED_TOGETHER, replay.count))
-            self._keys[replay.slots(ids)] = self._network.encode(replay.observations(ids))
+    def _set_blend(self, rewards: np.ndarray) -> None:
+        """The unit of its outputs is the root mean square of all targets so far, which changes ever more slowly."""
+        total, count = self._squares
+        unit = np.sqrt(total / count) if count else np.abs(rewards).max()
+        self._blend.set({"head/share": self._settings.share, "head/unit": self._settings.finds_unit * unit or 1.0})
 
     def get_weights(self) -> State:
-        return self._weights.get()
+        return {**self._weights.get(), **self._blend.get(), "squares": list(self._squares)}
 
     def set_weights(self, weights: State) -> None:
         self._weights.set(weights)
+        self._blend.set({"head/share": self._settings.share, "head/unit": 1.0, **weights})
+        self._squares = list(weights.get("squares", self._squares))
 
     def inherit(self, state: State) -> None:
-        self._version = -1  # the replay's steps have new places
         if self.key in state:
-            self._steps, self._updates, _ = state[self.key]["counts"]  # so that its rate does not start high again
+            self._steps, _ = state[self.key]["counts"][:2]  # so that its rate does not start high again
+            self._updates = self._steps // self._settings.interval
 
     def get_state(self) -> State:
-        return {
-            "optimizer": self._optimizer.get(),
-            "keys": Blocks.of(self._keys[: len(self._replay)]),
-            "rng": self._rng.bit_generator.state,
-            "counts": [self._steps, self._updates, self._version],
-        }
+        counts = [self._steps, self._updates]
+        return {"optimizer": self._optimizer.get(), "rng": self._rng.bit_generator.state, "counts": counts}
 
     def set_state(self, state: State) -> None:
         self._optimizer.set(state["optimizer"])
-        state["keys"].copy_into(self._keys)
         self._rng.bit_generator.state = state["rng"]
-        self._steps, self._updates, self._version = state["counts"]
+        self._steps, self._updates = state["counts"][:2]

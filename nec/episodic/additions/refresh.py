@@ -10,7 +10,8 @@ from typing import Sequence
 
 import numpy as np
 
-from nec.core.experience import Transition, fingerprint
+from nec.core.experience import Transition
+from nec.core.options import Options
 from nec.core.state import State
 from nec.episodic.additions.renewal import Renewal, renew_values
 from nec.episodic.hooks import Addition, hooks
@@ -31,6 +32,7 @@ class Refresh(Addition):
 
     def __init__(
         self,
+        options: Options,
         network: Network,
         replay: NECReplayBuffer,
         rate: float,
@@ -40,6 +42,7 @@ class Refresh(Addition):
         others: Sequence[Addition],
     ) -> None:
         self._network, self._memories, self._replay = network, network.memories, replay
+        self._options = options
         self._rate, self._chunk, self._gamma, self._trace = rate, chunk, gamma, trace
         self._amend_renewal, settings = hooks(others, "amend_renewal"), self._memories.settings
         neighbour_bytes = 4 * len(self._memories) * settings.neighbours * settings.key_size
@@ -55,7 +58,8 @@ class Refresh(Addition):
         replay = self._replay
         if self._version != self._network.encoder.version and len(replay):
             self._version, ids = self._network.encoder.version, np.arange(replay.oldest, replay.count)
-            self._renew_keys(ids[replay.holds(ids)])
+            if replay.holds(ids).any():
+                self._renew_keys(ids[replay.holds(ids)])
         size = min(max(len(replay), LEAST_CHUNK), self._chunk)
         while self._credit >= size:
             self._credit -= size
@@ -65,6 +69,9 @@ class Refresh(Addition):
             start = max(self._cursor - size, replay.oldest)
             ids, self._cursor = np.arange(start, min(start + size, replay.count)), start
             self.refresh(ids[replay.holds(ids)])
+
+    def after_demonstrations(self, returns: np.ndarray) -> None:
+        self._credit = 0.0
 
     def refresh(self, ids: np.ndarray) -> None:
         """`ids` are steps in the replay, in order."""
@@ -76,17 +83,14 @@ class Refresh(Addition):
             renewal = Renewal(ids, own_rows, self._visits(own_rows), *self._neighbours(keys), traces, bonuses)
             for amend in self._amend_renewal:
                 amend(renewal)
-            renew_values(self._memories, self._replay, renewal, self._gamma)
+            renew_values(self._options, self._memories, self._replay, renewal, self._gamma)
 
     def _renew_keys(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each step's key, and its state's row in each memory, or -1."""
-        key_batches, states = [], []
-        for start in range(0, len(ids), self._batch):
-            observations = self._replay.observations(ids[start : start + self._batch])
-            key_batches.append(self._network.encode(observations))
-            states.append(np.fromiter(map(fingerprint, observations), np.int64))
-        keys = np.concatenate(key_batches)
-        own_rows = np.column_stack([memory.ledger.find(np.concatenate(states)) for memory in self._memories])
+        replay = self._replay
+        batches = np.array_split(ids, -(-len(ids) // self._batch))
+        keys = np.concatenate([self._network.encode_stored(replay, batch) for batch in batches])
+        own_rows = np.column_stack([memory.ledger.find(replay.states[replay.slots(ids)]) for memory in self._memories])
         for memory, rows in zip(self._memories, own_rows.T):
             distinct, first = np.unique(rows, return_index=True)
             memory.rekey(distinct[distinct >= 0], keys[first[distinct >= 0]])

@@ -8,8 +8,9 @@ from typing import Sequence
 import numpy as np
 from scipy import sparse
 
+from nec.core.experience import LEGAL
+from nec.core.options import Options
 from nec.episodic.memory.dnd import DND
-from nec.episodic.policy import best_values
 from nec.episodic.replay import NECReplayBuffer
 
 ITERATIONS = 60
@@ -29,7 +30,9 @@ class Renewal:
     bonuses: np.ndarray  # paid for reaching it
 
 
-def renew_values(memories: Sequence[DND], replay: NECReplayBuffer, renewal: Renewal, gamma: float) -> None:
+def renew_values(
+    options: Options, memories: Sequence[DND], replay: NECReplayBuffer, renewal: Renewal, gamma: float
+) -> None:
     """Iterate R_t = r_t + gamma ((1 - lambda) max_a Q(s_{t+1}, a) + lambda R_{t+1}). It uses up `renewal`.
 
     An entry's value is the mean R of its visits.
@@ -40,9 +43,9 @@ def renew_values(memories: Sequence[DND], replay: NECReplayBuffer, renewal: Rene
     q_matrix = _q_matrix(renewal.rows, renewal.weights, offsets)
 
     steps = np.flatnonzero(~np.isnan(replay.returns[slots]))  # the others still wait for their first return
-    actions, following = replay.actions[slots[steps]], replay.following[slots[steps]]
-    is_stored = own_rows[steps, actions] >= 0
-    entries = (own_rows[steps, actions] + offsets[actions])[is_stored]
+    taken, following = options.taken(replay.actions[slots[steps]]), replay.following[slots[steps]]
+    stored_steps, factors = np.nonzero(own_rows[steps[:, None], taken] >= 0)
+    entries = (own_rows[steps[:, None], taken] + offsets[taken])[stored_steps, factors]
     visits_here = np.bincount(entries, minlength=len(values))
     visits = np.maximum(np.concatenate([memory.ledger.visits[: len(memory)] for memory in memories]), visits_here)
     from_other_visits = values * (1 - visits_here / visits)
@@ -55,14 +58,16 @@ def renew_values(memories: Sequence[DND], replay: NECReplayBuffer, renewal: Rene
     discounts = gamma * ~replay.terminals[slots[steps]]
     trace = np.where(is_here, traces[position], traces.max())  # a step elsewhere gets the largest lambda here
 
-    returns = replay.returns[slots]
+    returns, legal = replay.returns[slots], replay.aside(ids).get(LEGAL)
     for _ in range(ITERATIONS):
-        best = best_values((q_matrix @ values).reshape(len(memories), -1).T)
+        best = options.best_values((q_matrix @ values).reshape(len(memories), -1).T, legal)
         next_values = np.where(is_here, best[position], old_values)
         next_returns = np.where(is_here, returns[position], old_returns)
         next_returns = np.where(np.isnan(next_returns), next_values, next_returns)
         returns[steps] = renewed = rewards + discounts * ((1 - trace) * next_values + trace * next_returns)
-        values = (from_other_visits + np.bincount(entries, renewed[is_stored], len(values)) / visits).astype(np.float32)
+        values = (from_other_visits + np.bincount(entries, renewed[stored_steps], len(values)) / visits).astype(
+            np.float32
+        )
 
     replay.values[slots], replay.returns[slots] = best, returns
     for memory, start, stop in zip(memories, offsets, offsets[1:]):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from nec.core.experience import Decision
 from nec.env.wrapper import EnvWrapper
 from nec.episodic.explain.explanation import Memory, explain
-from nec.episodic.explain.picture import SHOWN_MEMORIES, draw
+from nec.episodic.explain.picture import SHOWN_MEMORIES, Names, draw
 from nec.log import JsonLogger
 from nec.trainer.recorder import VideoWriter, free_paths
 from nec.trainer.watcher import Watcher
@@ -26,19 +26,23 @@ class ExplanationRecorder(Watcher):
         if game < self._episodes:
             video, log = free_paths(self._folder, step, game, ["_explained.mp4", "_explained.jsonl"])
             self._files = VideoWriter(video, env.fps), JsonLogger(log)
+            self._names = Names(env.action_names, env.feature_names)
 
     def see(self, env: EnvWrapper, decision: Decision | None) -> None:
         if self._files is None or decision is None:
             return
         (video, log), explanation = self._files, explain(self._agent, decision)
         frame, scene = env.observation[-1], env.render() if self._env_renders else None
-        video.add(draw(scene, frame, explanation, env.action_names, f"Step {env.steps}, score {env.score:g}"))
+        video.add(draw(scene, frame, explanation, self._names, f"Step {env.steps}, score {env.score:g}"))
         log.plot(
             step=env.steps,
             score=env.score,
             action=explanation.action,
             values=explanation.values,
             rest=explanation.rest,
+            head=explanation.head,
+            runner_up=explanation.runner_up and explanation.runner_up.action,
+            **({"legal": explanation.legal} if env.spec.masked else {}),
             **({"observation": frame} if frame.ndim == 1 else {}),
             memories=[_fields(memory, rank < SHOWN_MEMORIES) for rank, memory in enumerate(explanation.memories)],
         )

@@ -15,16 +15,24 @@ if TYPE_CHECKING:
 
     from nec.graph.parameters import Parameters
 
+PERCEPT = "percept"  # what the sight makes of an observation
+
 
 class Keys(abc.ABC):
     """It is also made to check a run before TensorFlow is imported, so the built-in ones import that in `build`."""
 
     declares: ClassVar[Sequence[Constant]] = ()
     takes_bytes: ClassVar[bool] = False  # whether pixels that are not standardized stay uint8, or run from 0 to 1
+    has_sight: ClassVar[bool] = False  # whether the encoder makes percepts, from which its `features` are built
     version = 0  # count it up when all keys change at once, and the stored ones are encoded again
 
     def __init__(self, spec: Spec, constants: Constants) -> None:
         self.spec, self.constants = spec, constants
+
+    @property
+    def reads_features(self) -> bool:
+        """Whether `build` gets those features, where there is a sight."""
+        return self.has_sight
 
     def check(self) -> None:  # noqa: B027
         """Raise UserError for a task or constants that do not fit."""

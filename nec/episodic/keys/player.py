@@ -1,4 +1,4 @@
-"""Keys that are centred on the player, so that "the ball is just left of me" is one key all over the screen."""
+"""The keys of runs that were saved with KEY_PROJECTION='player'. New runs do better with 'things'."""
 
 from __future__ import annotations
 

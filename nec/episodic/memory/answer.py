@@ -22,6 +22,7 @@ class Answer(NamedTuple):
     value: tf.Tensor  # [...]
     weights: tf.Tensor  # [..., p]; they sum to 1, or are all 0 when no neighbour is present
     mean_distance: tf.Tensor  # [..., 1], squared
+    distances: tf.Tensor  # [..., p], squared
 
 
 def square_distances(queries: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
@@ -34,7 +35,7 @@ def answer(kernel: Similarity, queries: tf.Tensor, neighbours: Neighbours, is_pr
     similarity = present * kernel(distances, mean_distance)
     total = _total(similarity)
     weights = similarity / tf.where(total > TINY, total, tf.ones_like(total))
-    return Answer(tf.reduce_sum(weights * neighbours.values, -1), weights, mean_distance)
+    return Answer(tf.reduce_sum(weights * neighbours.values, -1), weights, mean_distance, distances)
 
 
 def _total(tensor: tf.Tensor) -> tf.Tensor:

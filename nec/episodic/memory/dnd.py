@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import contextlib
 from dataclasses import dataclass
-from typing import Iterator, NamedTuple
+from typing import Any, Iterator, NamedTuple, Sequence
 
 import numpy as np
 
 from nec.core.devices import is_gpu
-from nec.core.state import State
+from nec.core.state import Blocks, State
 from nec.episodic.memory.answer import Neighbours, square_distances
-from nec.episodic.memory.index import Index
+from nec.episodic.memory.index import Index, search_each
 from nec.episodic.memory.ledger import Ledger
+from nec.episodic.memory.recency import Clocks, Recency
 from nec.graph.optimizer import rmsprop_step
 from nec.graph.private import PythonOp
 from nec.graph.session import Session
@@ -57,9 +58,9 @@ class Entries(NamedTuple):
 class DND:
     """Build it and its lookups inside a graph, then `bind` it to that graph's session."""
 
-    def __init__(self, name: str, device: str, settings: MemorySettings) -> None:
+    def __init__(self, name: str, device: str, settings: MemorySettings, recency: Recency | None = None) -> None:
         self.name, self.device, self.settings = name, device, settings
-        self.ledger = Ledger(settings.capacity)
+        self.ledger = Ledger(settings.capacity, recency or Recency(Clocks(1, settings.capacity), 0))
         is_indexed = settings.search == "auto" and not is_gpu(device)
         self.index = Index(settings.capacity, settings.key_size, settings.neighbours) if is_indexed else None
         self._search_op = PythonOp(self._propose)
@@ -87,9 +88,11 @@ class DND:
         with tf.device(self.device), tf.name_scope(f"{self.name}/{part}/" if part else f"{self.name}/"):
             yield
 
-    def lookup(self, queries: tf.Tensor) -> Neighbours:
+    def lookup(self, queries: tf.Tensor, rows: tf.Tensor | None = None) -> Neighbours:
+        """`rows` are the neighbours', if those have been found already."""
         with self._scope("lookup"):
-            rows = self._index_search(queries) if self.index is not None else self._exact_search(queries)
+            if rows is None:
+                rows = self._index_search(queries) if self.index is not None else self.exact_search(queries)
             return Neighbours(rows, self.keys.gather(rows), self.values.gather(rows))
 
     def _index_search(self, queries: tf.Tensor) -> tf.Tensor:
@@ -98,20 +101,16 @@ class DND:
         return rows
 
     def _propose(self, queries: np.ndarray) -> np.ndarray:
-        assert self.index is not None
-        # As unsigned numbers, the index's -1 for a missing neighbour is beyond every row.
-        return np.minimum(self.index.search(queries, self.settings.neighbours).view(np.uint64), self._blank).astype(
-            np.int32
-        )
+        return propose([self], queries)[0]
 
-    def _exact_search(self, queries: tf.Tensor) -> tf.Tensor:
+    def exact_search(self, queries: tf.Tensor, count: Any = None) -> tf.Tensor:
         with tf.name_scope("exact_search"):
             size = tf.cast(self._size, tf.int32)
             # Slices from row 0 share the variable's buffer, so only filled rows are ever touched.
             keys = tf.slice(self.keys.variable, [0, 0], [size, -1])
             square_norms = tf.slice(self._square_norms.variable, [0], [size])
             nearness = tf.matmul(2 * tf.stop_gradient(queries), keys, transpose_b=True) - square_norms
-            count = self.settings.neighbours
+            count = self.settings.neighbours if count is None else count
             missing = tf.maximum(count - size, 0)
             _, rows = tf.nn.top_k(tf.pad(nearness, [[0, 0], [0, missing]], constant_values=-np.inf), count)
             return tf.reshape(tf.where(rows < size, rows, tf.fill(tf.shape(rows), self._blank)), [-1, count])
@@ -175,7 +174,7 @@ class DND:
             return
         with self._scope("recall"):
             self._recall_queries = queries = tf.placeholder(tf.float32, [None, self.settings.key_size])
-            found, nearest = self._index_search(queries), self._exact_search(queries)
+            found, nearest = self._index_search(queries), self.exact_search(queries)
             is_found, is_wanted = (tf.cast(rows < self._blank, tf.float32) for rows in (found, nearest))
             radius = tf.reduce_max(is_wanted * square_distances(queries, self.keys.gather(nearest)), 1, keepdims=True)
             is_near = square_distances(queries, self.keys.gather(found)) <= radius * (1 + TIE)
@@ -195,7 +194,7 @@ class DND:
 
     def touch(self, rows: np.ndarray) -> None:
         """Note that these rows served as neighbours."""
-        self.ledger.recency.touch(rows if len(self) >= self.settings.neighbours else rows[rows != self._blank])
+        self.ledger.recency.touch(rows)
 
     def write(self, entries: Entries) -> int:
         """Add new states and blend known ones. Returns the number of revisits."""
@@ -220,6 +219,12 @@ class DND:
         self._store(rows, entries.keys[numbers], [stored[row] for row in latest], new_rows)
         return len(entries.returns) - len(new_rows)
 
+    def remove(self, rows: np.ndarray) -> None:
+        """The other rows close up in order, and the index is made anew."""
+        kept = np.setdiff1d(np.arange(len(self)), rows)
+        keys, values = Blocks.of(self.keys.read(kept)), Blocks.of(self.values.read(kept))
+        self.set_weights({"keys": keys, "values": values, "ledger": self.ledger.get_state(kept), "index": None})
+
     def rekey(self, rows: np.ndarray, keys: np.ndarray) -> None:
         """Give distinct rows new keys. Their values and recency stay as they are."""
         if len(rows):
@@ -242,7 +247,7 @@ class DND:
         return {
             "keys": self.keys.get(len(self)),
             "values": self.values.get(len(self)),
-            "ledger": self.ledger.get_state(),
+            "ledger": self.ledger.get_state(slice(len(self))),
             "index": None if self.index is None else self.index.get_state(),
         }
 
@@ -266,3 +271,11 @@ class DND:
 
     def get_optimizer_state(self) -> list:
         return [table.get(len(self)) for table in self._rms]
+
+
+def propose(dnds: Sequence[DND], queries: np.ndarray) -> np.ndarray:
+    """[memories, N, p]: the rows that their indexes find nearest."""
+    settings, indexes = dnds[0].settings, [dnd.index for dnd in dnds if dnd.index is not None]
+    rows = search_each(indexes, queries, settings.neighbours)
+    # As unsigned numbers, the index's -1 for a missing neighbour is beyond every row.
+    return np.minimum(rows.view(np.uint64), settings.capacity).astype(np.int32)

@@ -7,6 +7,7 @@ cell when it gets crowded, and re-centres one cell at a time, so each change cos
 from __future__ import annotations
 
 import math
+from typing import Sequence
 
 import numpy as np
 
@@ -60,11 +61,7 @@ class Index:
 
     def search(self, queries: np.ndarray, count: int) -> np.ndarray:
         """The rows of each query's `count` nearest keys, padded with -1. Safe on several threads at once."""
-        faiss.omp_set_num_threads(1)  # the setting is per thread
-        rows = self._search(self._ivf, queries, count)
-        if -1 in rows[:, -1].tolist() and len(self._counts) > self._ivf.nprobe:
-            self._search_wider(queries, rows)
-        return rows
+        return search_each([self], queries, count)[0]
 
     def put(self, rows: np.ndarray, keys: np.ndarray) -> None:
         """Add or replace distinct rows."""
@@ -109,6 +106,8 @@ class Index:
 
     def _search_wider(self, queries: np.ndarray, rows: np.ndarray) -> None:
         """Fill in the answers to queries whose nearest cells held too few rows."""
+        if len(self._counts) <= self._ivf.nprobe:
+            return
         wider = faiss.SearchParametersIVF()
         wider.nprobe = self._ivf.nprobe
         while rows[:, -1].min() < 0 and wider.nprobe < len(self._counts):
@@ -246,6 +245,22 @@ class Index:
         self._cell_of[rows] = np.repeat(np.arange(len(self._counts)), self._counts)
         self._set_probes(state["probes"])
         self._tidy_debt, self._next_to_tidy = state["tidy_debt"], state["next_to_tidy"]
+
+
+def search_each(indexes: Sequence[Index], queries: np.ndarray, count: int) -> np.ndarray:
+    """[indexes, N, count], with as little as possible done for each index."""
+    faiss.omp_set_num_threads(1)  # the setting is per thread
+    queries = np.ascontiguousarray(queries, np.float32)
+    distances = np.empty((len(queries), count), np.float32)
+    rows = np.empty((len(indexes), len(queries), count), np.int64)
+    if len(queries):
+        shared = len(queries), faiss.swig_ptr(queries), count, faiss.swig_ptr(distances)
+        for index, own in zip(indexes, rows):
+            index._ivf.search_c(*shared, faiss.swig_ptr(own))
+        if rows[:, :, -1].min() < 0:
+            for index, own in zip(indexes, rows):
+                index._search_wider(queries, own)
+    return rows
 
 
 def _cell_limit(size: int) -> float:

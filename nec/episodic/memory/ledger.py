@@ -11,9 +11,8 @@ from nec.episodic.memory.recency import Recency
 class Ledger:
     """Rows fill from 0 and are then reused, least recently used first."""
 
-    def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
-        self.recency = Recency(capacity)
+    def __init__(self, capacity: int, recency: Recency) -> None:
+        self.capacity, self.recency = capacity, recency
         self.row_of: dict[int, int] = {}
         self.fingerprints = np.zeros(capacity, np.int64)
         self.visits = np.zeros(capacity, np.int32)
@@ -46,9 +45,9 @@ class Ledger:
             "sources": self.sources,
         }
 
-    def get_state(self) -> State:
-        columns = {name: Blocks.of(column[: len(self)]) for name, column in self._columns().items()}
-        return {**columns, "recency": self.recency.get_state(len(self))}
+    def get_state(self, rows: np.ndarray | slice) -> State:
+        columns = {name: Blocks.of(column[rows]) for name, column in self._columns().items()}
+        return {**columns, "recency": self.recency.get_state(rows)}
 
     def set_state(self, state: State) -> None:
         for name, column in self._columns().items():

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Sequence
 
 import numpy as np
 
 from nec.episodic.memory.answer import Neighbours
-from nec.episodic.memory.dnd import DND, Entries, MemorySettings
+from nec.episodic.memory.dnd import DND, Entries, MemorySettings, propose
+from nec.episodic.memory.recency import Clocks, Recency
+from nec.graph.private import PythonOp
 from nec.graph.tensorflow import tf
 
 
@@ -16,7 +19,17 @@ class Memories(Sequence[DND]):
 
     def __init__(self, settings: MemorySettings, devices: Sequence[str]) -> None:
         self.settings = settings
-        self._dnds = [DND(f"dnd{action}", device, settings) for action, device in enumerate(devices)]
+        self.clocks = Clocks(len(devices), settings.capacity)
+        self._dnds = [
+            DND(f"dnd{action}", device, settings, Recency(self.clocks, action)) for action, device in enumerate(devices)
+        ]
+        # A call from the graph into Python costs more than a search, so acting makes one for each device.
+        indexed = {
+            dnd.device: [each for each in self if each.device == dnd.device] for dnd in self if dnd.index is not None
+        }
+        self._searches = {
+            device: (dnds, PythonOp(functools.partial(propose, dnds))) for device, dnds in indexed.items()
+        }
 
     def __len__(self) -> int:
         return len(self._dnds)
@@ -29,7 +42,13 @@ class Memories(Sequence[DND]):
 
     def lookup_all(self, keys: tf.Tensor) -> Neighbours:
         """[N, actions, p, ...]"""
-        lookups = [dnd.lookup(keys) for dnd in self._dnds]
+        proposed: dict[DND, tf.Tensor] = {}
+        for device, (members, search) in self._searches.items():
+            with tf.device(device), tf.name_scope("search/"):
+                rows = search.on(keys, tf.int32, "index_search")
+                rows.set_shape([len(members), None, self.settings.neighbours])
+                proposed.update(zip(members, tf.unstack(rows)))
+        lookups = [dnd.lookup(keys, proposed.get(dnd)) for dnd in self._dnds]
         with tf.name_scope("kernel/"):
             return Neighbours(*(tf.stack(tensors, 1) for tensors in zip(*lookups)))
 
@@ -39,14 +58,14 @@ class Memories(Sequence[DND]):
         with tf.name_scope("kernel/"):
             return Neighbours(*(tf.concat(tensors, 0) for tensors in zip(*lookups))), lookups
 
-    def write(self, actions: np.ndarray, entries: Entries) -> int:
-        """Returns the number of revisits."""
+    def write(self, taken: np.ndarray, entries: Entries) -> int:
+        """Each entry goes to the memories in its row of `taken`. Returns the number of revisits."""
         return sum(
-            self._dnds[action].write(Entries(*(column[actions == action] for column in entries)))
-            for action in np.unique(actions).tolist()
+            self._dnds[action].write(Entries(*(column[(taken == action).any(axis=1)] for column in entries)))
+            for action in np.unique(taken).tolist()
         )
 
-    def touch(self, rows: Sequence[np.ndarray] | np.ndarray) -> None:
+    def touch(self, rows: Sequence[np.ndarray]) -> None:
         """Note that these rows, by action, served as neighbours."""
         for dnd, own in zip(self._dnds, rows):
             dnd.touch(own)

@@ -1,0 +1,1 @@
+"""DQN, the baseline of papers on episodic control."""

@@ -1,0 +1,1 @@
+"""Sees a screen as things around a player. docs/algorithm.md describes it."""
