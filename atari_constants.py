@@ -12,6 +12,8 @@ STICKY_ACTIONS = None  # Atari's chance of repeating the last action, per frame;
 LIFE_ENDS_RETURN = True  # whether losing an Atari life ends a return in training
 LIFE_PENALTY = 1.5  # cost of losing an Atari life in training, in typical rewards
 ACTION_LEVELS = 5  # values in each dimension of continuous actions
+ACTION_COMBINATIONS = 32  # most actions that get a memory each; beyond that, each dimension is chosen apart
+STATE_HISTORY = 0  # earlier, different observations that tell a state from others that look the same
 
 # Returns
 GAMMA = 0.97  # discount per step
@@ -31,6 +33,7 @@ SEEK_NOVELTY = False  # whether rare states are favoured until rewards differ, a
 UNREWARDED_EPSILON = 0.1  # least chance of a random action until the first reward, per step
 UNREWARDED_STEPS = 400  # steps without a reward after which that holds again; None: never
 LOOP_VISITS = 8  # visits in the last 256 steps after which an observation gets a random action; None: never
+REPEAT_COST = 0.0  # share of its value that an action loses per repeat on one observation in a game
 
 # Encoder
 KEY_PROJECTION = "things"  # fixed part of the key: "things", "smooth", "orthogonal", "gaussian" or None

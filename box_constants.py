@@ -12,6 +12,8 @@ STICKY_ACTIONS = None  # Atari's chance of repeating the last action, per frame;
 LIFE_ENDS_RETURN = False  # whether losing an Atari life ends a return in training; unused here
 LIFE_PENALTY = 0.0  # cost of losing an Atari life in training, in typical rewards; unused here
 ACTION_LEVELS = 5  # values in each dimension of continuous actions
+ACTION_COMBINATIONS = 32  # most actions that get a memory each; beyond that, each dimension is chosen apart
+STATE_HISTORY = 0  # earlier, different observations that tell a state from others that look the same
 
 # Returns
 GAMMA = 0.99  # discount per step
@@ -31,6 +33,7 @@ SEEK_NOVELTY = True  # whether rare states are favoured until rewards differ, an
 UNREWARDED_EPSILON = 0.0  # least chance of a random action until the first reward, per step
 UNREWARDED_STEPS = None  # steps without a reward after which that holds again; None: never
 LOOP_VISITS = None  # visits in the last 256 steps after which an observation gets a random action; None: never
+REPEAT_COST = 0.0  # share of its value that an action loses per repeat on one observation in a game
 
 # Encoder
 KEY_PROJECTION = "orthogonal"  # fixed part of the key: "orthogonal", "gaussian" or None
@@ -68,8 +71,8 @@ DND_SEARCH = "auto"  # "auto": an index on a CPU, exact on a GPU; "exact": exact
 DND_RECALL = 0.96  # share of the true neighbours that the index tunes itself to find
 
 # Head
-Q_HEAD_SHARE = 0.0  # share of a value that comes from a network; 0: there is none
-Q_HEAD_LR = "linear(1.5e-3,2e-4,1e5)"  # its learning rate; a number or a schedule
+Q_HEAD_SHARE = 0.6  # share of a value that comes from a network; 0: there is none
+Q_HEAD_LR = "linear(4e-4,2e-4,1e5)"  # its learning rate; a number or a schedule
 Q_HEAD_INPUT = "features"  # what it reads: "features" (what the keys are made of) or "keys"
 Q_HEAD_FCS = [128, 128]  # widths of its hidden layers, in units
 Q_HEAD_INTERVAL = 8  # steps between its updates

@@ -123,6 +123,7 @@ _DREAMER = {
 }
 # Constants under which each agent builds at once and learns early, and what they add on images
 TINY = {
+    "dqn": ({"FCS": [16], "BATCH_SIZE": 8, "TARGET_UPDATE_INTERVAL": 10, "EPSILON_SCHEDULE": 0.3}, _CONVS),
     "ppo": ({"FCS": [16], "ROLLOUT_STEPS": 70, "BATCH_SIZE": 32, "PPO_EPOCH": 2}, _CONVS),
     "sac": ({"FCS": [16], "BATCH_SIZE": 8, "UPDATE_INTERVAL": 4}, _CONVS),
     "recurrent-sac": ({"FCS": [16], "BATCH_SIZE": 4, "RECURRENT_SIZE": 4, "SEGMENT_LEN": 4}, _CONVS),

@@ -43,6 +43,7 @@ SETTINGS = {
         ["--env", "ALE/Qbert-v5", "--steps", 1100, "--envs", 2],
         {"IMAGE_SIZE": 42, "N_STEP": 10, "EVAL_MAX_STEPS": 40, "DND_CAPACITY": 60, "REPLAY_BUFFER_SIZE": 300},
     ),
+    "image and vector": (["--env", "nec/Errand-v0", "--steps", 900], {"IMAGE_SIZE": 24}),
     "continuous": (["--env", "Pendulum-v1", "--steps", 900, "--envs", 3], {"TIME_LIMIT": 33, "REPLAY_BUFFER_SIZE": 99}),
 }
 PAPER = ["--preset", "paper", *flags(DND_LR=1e-3, CONVS=[], DND_P=10, DND_KEY_SIZE=8)]
@@ -59,6 +60,8 @@ KILLED = [
     *((agent, [], setting) for agent in EPISODIC_AGENTS for setting in list(SETTINGS)[:3]),
     *(("nec", PAPER, setting) for setting in list(SETTINGS)[:3]),
     *((agent, [], "atari") for agent in ("ppo", "sac")),
+    ("dqn", [], "index and several environments"),
+    ("nec", [], "image and vector"),
     *((agent, options, "continuous") for agent, options in ALL_OPTIONS.items()),
 ]
 
@@ -183,7 +186,7 @@ def test_a_new_process_gets_the_same_values_and_a_demo_writes_nothing(agent, env
         assert evaluator.start(load_agent(plan, -1), 400) == lines("results/run/evaluation.json")[-1]["rewards"]
 
 
-@pytest.mark.parametrize("agent", [*AGENTS, "nec-images", "nec-paper"])
+@pytest.mark.parametrize("agent", [*AGENTS, "nec-images", "nec-paper", "nec-player"])
 def test_a_format_1_run_from_the_other_stack_opens_and_goes_on(agent):
     for stack in ("tf1", "tf2"):
         run = Path("results", stack)

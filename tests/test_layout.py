@@ -84,7 +84,7 @@ def test_one_module_imports_each_library():
     assert not [path for path in importers("nec.graph.") if path.startswith(("trainer/", "episodic/policy"))]
 
 
-@pytest.mark.parametrize("family", ["ppo", "sac", "dreamer"])
+@pytest.mark.parametrize("family", ["dqn", "ppo", "sac", "dreamer"])
 def test_no_baseline_imports_another(family):
     assert {path.rpartition("/")[0] for path in importers(f"nec.baselines.{family}.")} == {f"baselines/{family}"}
 

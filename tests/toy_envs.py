@@ -144,6 +144,91 @@ class Aim(Cue):
         return self.show(self.cue, self.np_random), 1 - abs(action[0] - 11 - 2 * self.cue), True, False, {}
 
 
+class Doors(gym.Env):
+    """Two of four doors are open at each step, and trying another raises. `source` says where the mask is."""
+
+    def __init__(self, source="info", stuck_at=None):
+        self.source, self.stuck_at, self.action_space = source, stuck_at, spaces.Discrete(4)
+        self.observation_space = spaces.Box(0, 10, (1,))
+        if source == "member":
+            self.observation_space = spaces.Dict(time=self.observation_space, action_mask=spaces.MultiBinary(4))
+
+    def show(self):
+        self.open = (self.np_random.permutation(4) < 2 * (self.time != self.stuck_at)).astype(np.int8)
+        time = np.float32([self.time])
+        seen = {"time": time, "action_mask": self.open} if self.source == "member" else time
+        return seen, {"action_mask": self.open} if self.source == "info" else {}
+
+    def action_masks(self):
+        return self.open.astype(bool).tolist() if self.source == "method" else None
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.time = 0
+        return self.show()
+
+    def step(self, action):
+        assert self.open[action], "illegal"
+        self.time += 1
+        observation, info = self.show()
+        return observation, float(action), False, self.time == 10, info
+
+
+class Board(gym.Env):
+    """One step: pays for the kind of the piece on the board."""
+
+    observation_space = spaces.Dict(
+        board=spaces.Box(0, 2, (8, 8), np.uint8), turn=spaces.Discrete(2), mission=spaces.Text(9)
+    )
+    action_space = spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.board = np.zeros((8, 8), np.uint8)
+        self.board[3, self.np_random.integers(2)] = self.np_random.integers(1, 3)
+        return {"board": self.board, "turn": 0, "mission": "name it"}, {}
+
+    def step(self, action):
+        return (
+            {"board": self.board, "turn": 1, "mission": "done"},
+            float(action + 1 == self.board.max()),
+            True,
+            False,
+            {},
+        )
+
+
+class Trap(gym.Env):
+    """One step at a new place each time. Action 1 pays 1 and action 0 half that, but once, at PLACE, 1 costs 1000."""
+
+    PLACE, observation_space, action_space = 5.0, spaces.Box(0, 10, ()), spaces.Discrete(2)
+
+    def __init__(self, sprung=False):
+        self.games = 100 * sprung
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.games += 1
+        self.is_set = 50 < self.games < 100
+        return np.float32(self.PLACE if self.is_set else self.np_random.uniform(0, 10)), {}
+
+    def step(self, action):
+        is_caught = self.is_set and action == 1
+        self.games += 100 * is_caught
+        return np.float32(0), -1000.0 if is_caught else (1 + action) / 2, True, False, {}
+
+
+class Doubled(gym.RewardWrapper):
+    def reward(self, reward):
+        return 2 * reward
+
+
+class PlusOne(gym.RewardWrapper):
+    def reward(self, reward):
+        return reward + 1
+
+
+gym.register("Doors-v0", Doors)
 gym.register("Echo-v0", Echo)
 gym.register("Aim-v0", Aim)
 gym.register("Counter-v0", Counter)

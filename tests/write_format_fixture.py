@@ -18,7 +18,8 @@ from tests.helpers import EPISODIC_AGENTS, ROOT, decision_numbers, tiny
 SIZES = {"DND_KEY_SIZE": 4, "FCS": [4], "DYN_DETER": 4, "DYN_HIDDEN": 4, "DYN_STOCH": 2}
 RUNS = {
     **{
-        agent: {"agent": agent, "env": "CartPole-v1" if agent in EPISODIC_AGENTS else "Pendulum-v1"} for agent in AGENTS
+        agent: {"agent": agent, "env": "CartPole-v1" if agent in (*EPISODIC_AGENTS, "dqn") else "Pendulum-v1"}
+        for agent in AGENTS
     },
     "nec-images": {"agent": "nec", "env": "Qbert", "IMAGE_SIZE": 12, "CONVS": [(2, 4, 2)], "EVAL_MAX_STEPS": 50},
     "nec-paper": {"agent": "nec", "env": "CartPole-v1", "preset": "paper"},

@@ -15,6 +15,7 @@ Arrays = Dict[str, np.ndarray]
 # What may come aside from an observation's frames. `act` finds it in its carry, under these names.
 LEGAL = "legal"  # which actions the environment allows
 VECTOR = "vector"  # the numbers beside an image
+HISTORY = "history"  # what an agent itself remembers of earlier observations
 SCREEN = "screen"  # the image at its own size
 
 
@@ -107,8 +108,12 @@ def stacked(asides: Sequence[Arrays]) -> Arrays:
 
 
 def fingerprints(observations: np.ndarray, aside: Arrays) -> list[int]:
-    states = list(map(fingerprint, observations))
-    return [state ^ fingerprint(each) for state, each in zip(states, aside[VECTOR])] if VECTOR in aside else states
+    return mixed(mixed(list(map(fingerprint, observations)), aside, VECTOR), aside, HISTORY)
+
+
+def mixed(states: list[int], aside: Arrays, name: str) -> list[int]:
+    """Fingerprints with something from aside, if that is there. To mix it in again takes it out."""
+    return [state ^ fingerprint(each) for state, each in zip(states, aside[name])] if name in aside else states
 
 
 def fingerprint(observation: np.ndarray) -> int:

@@ -13,7 +13,7 @@ from nec.core.errors import UserError
 from nec.env.libraries import gym
 
 MAX_BOUND = 1e9
-MOST_ENUMERATED = 64  # combinations; beyond that, each dimension is chosen apart
+MOST_ENUMERATED = 256  # combinations, unless an agent says otherwise; beyond that, each dimension is chosen apart
 
 
 def _flags(mask: Any, *sizes: int) -> np.ndarray:
@@ -61,11 +61,11 @@ class CombinedActions:
 
     continuous = False
 
-    def __init__(self, space: Any, options: Sequence[np.ndarray]) -> None:
+    def __init__(self, space: Any, options: Sequence[np.ndarray], most: int) -> None:
         self._space, self._options = space, options
         self._counts = counts = tuple(map(len, options))
         combinations = functools.reduce(operator.mul, counts, 1)
-        self.factors = counts if combinations > MOST_ENUMERATED and len(counts) > 1 else ()
+        self.factors = counts if combinations > most and len(counts) > 1 else ()
         self.size = sum(counts) if self.factors else combinations
         words = [[f"{option:g}" for option in each] for each in options]
         if self.factors:
@@ -139,22 +139,24 @@ class ContinuousActions:
 Actions = Union[DiscreteActions, CombinedActions, ContinuousActions]
 
 
-def actions_of(space: Any, levels: int | None = None) -> Actions:
+def actions_of(space: Any, levels: int | None = None, most: int = MOST_ENUMERATED) -> Actions:
     """With `levels`, each dimension of a Box has that many evenly spaced values."""
     kinds = gym.spaces
     if isinstance(space, kinds.Discrete):
         return DiscreteActions(space)
     if isinstance(space, kinds.MultiBinary):
-        return CombinedActions(space, [np.arange(2)] * int(np.prod(space.shape)))
+        return CombinedActions(space, [np.arange(2)] * int(np.prod(space.shape)), most)
     if isinstance(space, kinds.MultiDiscrete):
         starts = np.ravel(getattr(space, "start", 0 * space.nvec))
-        return CombinedActions(space, [start + np.arange(count) for start, count in zip(starts, space.nvec.ravel())])
+        return CombinedActions(
+            space, [start + np.arange(count) for start, count in zip(starts, space.nvec.ravel())], most
+        )
     if isinstance(space, kinds.Box):
         real = ContinuousActions(space)
         if not levels:
             return real
         ladder = np.array([real(np.full(real.size, level)).ravel() for level in np.linspace(-1, 1, levels)])
-        return CombinedActions(space, [np.unique(dimension) for dimension in ladder.T])
+        return CombinedActions(space, [np.unique(dimension) for dimension in ladder.T], most)
     raise UserError(
         f"the action space {space} is not supported. "
         "Wrap the environment to make it Discrete, MultiDiscrete, MultiBinary or a Box."

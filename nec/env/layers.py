@@ -19,7 +19,7 @@ def attribute(env: Any, name: str) -> Any:
 
 
 def is_from_library(kind: Any) -> bool:
-    return str(kind.__module__).partition(".")[0] in LIBRARIES
+    return str(getattr(kind, "__module__", "builtins")).partition(".")[0] in LIBRARIES  # Box2D has types with none
 
 
 def time_limit_of(env: Any, but: type | tuple = ()) -> int | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import random
 from dataclasses import dataclass
@@ -54,14 +55,13 @@ def survey(make: Callable[[], Any], is_known: bool, wishes: Wishes) -> Survey:
             )
         cleanup.callback(twin.close)
         _check_running_statistics(env)
+        with contextlib.suppress(RunError, ValueError, LookupError, TypeError):
+            reading["masks"] = wishes.masks and any(mask is not None for *_, mask in _play(env, STEPS))
+            reading = reading_of(env.observation_space, wishes, reading["masks"], functools.partial(_seen, env))
         settings = dict(at_first)
         try:
             settings = _settings(env, twin, at_first)
             _check_wrappers_forget(env)
-            has_masks = wishes.masks and any(mask is not None for *_, mask in _play(env, STEPS))
-            reading = reading_of(
-                env.observation_space, wishes, has_masks, lambda steps: (each for each, *_ in _play(env, steps))
-            )
         except (RunError, ValueError, LookupError, TypeError):
             _check_api(layers_of(twin)[-1])  # any other fault is training's to report, with its step
         wrappers = " ".join(type(each).__name__ for each in wrappers_of(env))
@@ -97,13 +97,16 @@ def _play(env: Any, steps: int) -> Iterator[tuple[Any, Any, Any]]:
         raise RunError from error
 
 
+def _seen(env: Any, steps: int) -> Iterator[Any]:
+    return (observation for observation, *_ in _play(env, steps))
+
+
 def _allowed(action: Any, mask: Any, to_own: Actions) -> Any:
-    """A legal action in its place, as far as the mask makes sense. One that does not is training's to report."""
-    with contextlib.suppress(ValueError):
-        if mask is not None:
-            options = Options(to_own.size, to_own.factors)
-            return options.best_of(options.one_hot(np.array([action])), legal_actions(to_own, mask)[None])[0]
-    return action
+    """Or a legal action in its place."""
+    if mask is None:
+        return action
+    options = Options(to_own.size, to_own.factors)
+    return options.best_of(options.one_hot(np.array([action])), legal_actions(to_own, mask)[None])[0]
 
 
 def _record(env: Any, steps: int, with_rewards: bool = True) -> list[bytes]:

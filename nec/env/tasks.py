@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Sequence
 
 import numpy as np
 
@@ -118,6 +118,73 @@ class Dot(gym.Env):
         return self._image().repeat(3, 2).repeat(4, 0).repeat(4, 1)
 
 
+class Errand(gym.Env):
+    """The image shows where a square is, and the vector where it has to go. Arriving pays 1 and ends the game."""
+
+    metadata, action_names, feature_names = _RENDERS, ("up", "right", "down", "left"), ("goal row", "goal column")
+    CELLS, PIXELS = 5, 8
+
+    def __init__(self, render_mode: str | None = None) -> None:
+        self.render_mode, side = render_mode, self.CELLS * self.PIXELS
+        image, goal = spaces.Box(0, 255, (side, side, 3), np.uint8), spaces.Box(0, self.CELLS - 1, (2,))
+        self.observation_space, self.action_space = spaces.Dict(camera=image, goal=goal), spaces.Discrete(4)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple:
+        super().reset(seed=seed)
+        cells = self.np_random.choice(self.CELLS**2, 2, replace=False)
+        self._place, self._goal = np.column_stack(np.divmod(cells, self.CELLS))
+        return self._seen(), {}
+
+    def step(self, action: int) -> tuple:
+        self._place = np.clip(self._place + Maze.MOVES[action], 0, self.CELLS - 1)
+        arrived = bool((self._place == self._goal).all())
+        return self._seen(), float(arrived), arrived, False, {}
+
+    def _seen(self) -> dict[str, np.ndarray]:
+        return {"camera": self.render(), "goal": self._goal.astype(np.float32)}
+
+    def render(self) -> np.ndarray:
+        image, (top, left) = (
+            np.full(self.observation_space["camera"].shape, 30, np.uint8),
+            self.PIXELS * self._place + 2,
+        )
+        image[top : top + 4, left : left + 4] = (230, 80, 40)
+        return image
+
+
+class Dials(gym.Env):
+    """Each feature says where one dial belongs. A game is one step, and pays the share of dials that are right."""
+
+    def __init__(self, sizes: Sequence[int] = (3, 4, 5)) -> None:
+        self.observation_space, self.action_space = spaces.Box(0, 1, (len(sizes),)), spaces.MultiDiscrete(sizes)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple:
+        super().reset(seed=seed)
+        self._wanted = self.np_random.integers(self.action_space.nvec)
+        places = self._wanted + self.np_random.uniform(0.2, 0.8, len(self._wanted))
+        return (places / self.action_space.nvec).astype(np.float32), {}
+
+    def step(self, action: np.ndarray) -> tuple:
+        return np.zeros(len(action), np.float32), float(np.mean(action == self._wanted)), True, False, {}
+
+
+class Lottery(gym.Env):
+    """A sure 0.5, or a ticket that pays 1 but costs 100 three times in a hundred. No observation comes twice."""
+
+    action_names = ("sure", "gamble")
+
+    def __init__(self) -> None:
+        self.observation_space, self.action_space = spaces.Box(-1, 1, (2,)), spaces.Discrete(2)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple:
+        super().reset(seed=seed)
+        return self.np_random.uniform(-1, 1, 2).astype(np.float32), {}
+
+    def step(self, action: int) -> tuple:
+        reward = (-100.0 if self.np_random.random() < 0.03 else 1.0) if action else 0.5
+        return np.zeros(2, np.float32), reward, True, False, {}
+
+
 def _register_variant(name: str, original: str, wrapper: Any, *arguments: Any) -> None:
     def make(**options: Any) -> Any:
         return wrapper(gym.make(original, disable_env_checker=True, **options).unwrapped, *arguments)
@@ -133,3 +200,6 @@ gym.register("nec/Recall-v0", Recall)
 gym.register("nec/Maze-v0", Maze, max_episode_steps=100)
 gym.register("nec/MazeGoal-v0", Maze, max_episode_steps=200, kwargs={"rooms": 3, "goal": True})
 gym.register("nec/Dot-v0", Dot, max_episode_steps=50)
+gym.register("nec/Errand-v0", Errand, max_episode_steps=12)
+gym.register("nec/Dials-v0", Dials)
+gym.register("nec/Lottery-v0", Lottery)

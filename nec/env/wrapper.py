@@ -15,7 +15,7 @@ from nec.core.errors import RunError
 from nec.core.experience import LEGAL, Arrays, Spec, fingerprint
 from nec.core.quiet import silenced
 from nec.core.state import State
-from nec.env.actions import actions_of
+from nec.env.actions import MOST_ENUMERATED, actions_of
 from nec.env.frames import FrameStack
 from nec.env.layers import attribute, declared_limit, time_limit_of, with_time_limit
 from nec.env.make import make_env
@@ -87,12 +87,13 @@ class EnvWrapper:
         info_keywords: Sequence[str] = (),
         reading: State | None = None,
         action_levels: int | None = None,
+        most_combinations: int = MOST_ENUMERATED,
         screens: bool = True,
     ) -> None:
         self.env = make_env(env) if isinstance(env, str) else with_time_limit(env)
         self._seeder = Seeder(self.env)
         self._life_ends_return, self._info_keywords = life_ends_return, info_keywords
-        self.to_own = actions = actions_of(self.env.action_space, action_levels)
+        self.to_own = actions = actions_of(self.env.action_space, action_levels, most_combinations)
         self._stack = stack = FrameStack(self.env.observation_space, window, image_size, reading, screens)
         frames, beside = stack.to_frame, stack.to_vector if stack.to_vector is not stack.to_frame else None
         self.spec = Spec(
@@ -124,8 +125,8 @@ class EnvWrapper:
     ) -> EnvWrapper:
         env = make_task(source, constants, render, bool((reading or {}).get("masks")))
         frames = constants.STATE_WINDOW, constants.IMAGE_SIZE
-        levels = constants.get("ACTION_LEVELS")
-        return cls(env, *frames, constants.LIFE_ENDS_RETURN, constants.INFO_KEYWORDS, reading, levels, screens)
+        actions = constants.get("ACTION_LEVELS"), constants.get("ACTION_COMBINATIONS", MOST_ENUMERATED)
+        return cls(env, *frames, constants.LIFE_ENDS_RETURN, constants.INFO_KEYWORDS, reading, *actions, screens)
 
     def read(self, observation: Any, is_first: bool) -> View:
         """For a game that is played elsewhere."""

@@ -23,6 +23,7 @@ from nec.episodic.additions.novelty import Novelty
 from nec.episodic.additions.own_value import OwnValue
 from nec.episodic.additions.q_head import HeadSettings, QHead
 from nec.episodic.additions.refresh import Refresh
+from nec.episodic.additions.repeat_cost import RepeatCost
 from nec.episodic.additions.reward_range import RewardRange
 from nec.episodic.additions.root_rewards import RootRewards
 from nec.episodic.additions.value_check import ValueCheck
@@ -85,7 +86,9 @@ class Nec(EpisodicAgent):
 def make_network(spec: Spec, constants: Constants, placement: Placement, rng: np.random.Generator) -> Network:
     needs = NecNeeds(spec, constants)
     standard = Preprocessor(spec, constants.IMAGE_SHRINK, constants.STANDARDIZE_PIXELS, constants.STANDARDIZE_STEPS)
-    encoder = Encoder(spec, constants.DND_KEY_SIZE, standard, *needs.key_parts(), constants.KEY_NETWORK_LIMIT)
+    encoder = Encoder(
+        spec, constants.DND_KEY_SIZE, standard, *needs.key_parts(), constants.KEY_NETWORK_LIMIT, constants.STATE_HISTORY
+    )
     return Network(encoder, _memory_settings(constants, needs.renews_values), needs.kernel().similarity, placement, rng)
 
 
@@ -137,9 +140,10 @@ def _additions(
     novelty = Novelty(memories, writer, learner, constants.SEEK_NOVELTY)
     additions: list[Addition] = [
         *([Watching(spec, network.encoder, replay)] if network.encoder.sight else []),
+        *([RepeatCost(constants.REPEAT_COST, options)] if constants.REPEAT_COST else []),
         HeldActions(constants.EXPLORATION_HOLD, options),
         LeaveOneOut(memories, replay, constants.LEAVE_ONE_OUT, constants.LEAVE_OUT_STEPS),
-        *([OwnValue(memories)] if constants.DND_OWN_VALUE else []),
+        *([OwnValue(memories, not constants.STATE_HISTORY)] if constants.DND_OWN_VALUE else []),
         Caution(),
         *([RootRewards()] if constants.ROOT_REWARDS else []),
         novelty,

@@ -12,6 +12,20 @@ from nec.episodic.keys.part import Keys
 OBSERVATIONS = [
     common.ACTION_LEVELS,
     Constant(
+        "ACTION_COMBINATIONS",
+        whole(1, 4096),
+        "The most that get a memory each. With more, there is one for each value of each dimension.",
+        tags={STRUCTURAL},
+        before=32,
+    ),
+    Constant(
+        "STATE_HISTORY",
+        whole(0, 64),
+        "Earlier, different observations that tell a state from others that look the same. Keys do not see them.",
+        tags={STRUCTURAL},
+        before=0,
+    ),
+    Constant(
         "IMAGE_SHRINK",
         whole(1, 1024),
         "The encoder sees a side of `IMAGE_SIZE / IMAGE_SHRINK`. `CONVS` must fit that.",
@@ -81,6 +95,13 @@ EXPLORATION = [
         optional(whole(1, 256)),
         "An observation seen this often in the last 256 steps gets a random action, in evaluation too. `None`: never.",
         before=None,
+    ),
+    Constant(
+        "REPEAT_COST",
+        FRACTION,
+        "The share of its value that an action loses each time that it is taken on the same observation in a game, in "
+        "evaluation too.",
+        before=0.0,
     ),
     common.EVAL_EPSILON,
 ]
@@ -285,7 +306,24 @@ SCREEN = {
 }
 
 # What differs from box_constants.py on a grid
-GRID: dict[str, object] = {}
+GRID = {
+    "STATE_HISTORY": 1,
+    "REFRESH_RATE": 8,
+    "EXPLORATION_HOLD": 1,
+    "EXPLORATION_DURATION": 500,
+    "REPEAT_COST": 0.3,
+    "GAMMA": 0.95,
+    "EXPLORATION_EPSILON": 0.02,
+    "KEY_NETWORK_LIMIT": 0.4,
+    "FCS": [32],
+    "UPDATE_INTERVAL": 32,
+    "LR": 1e-4,
+    "DND_KEY_SIZE": 64,
+    "DND_RECALL": 0.85,
+    "Q_HEAD_SHARE": 0.5,
+    "Q_HEAD_FCS": [128],
+    "Q_HEAD_LR": "linear(1.5e-3,2e-4,1e5)",
+}
 
 # Demonstrations take the place of the random start.
 SHOWN = {"EXPLORATION_START_STEP": 0, "EXPLORATION_DURATION": 0}

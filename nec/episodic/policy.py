@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Sequence
+from typing import TYPE_CHECKING, Any, Sequence
 
 import numpy as np
 
-from nec.core.experience import LEGAL, Arrays
+from nec.core.experience import HISTORY, LEGAL, Arrays, mixed
 from nec.core.explorer import Explorer
 from nec.core.options import Options
 from nec.episodic.hooks import Addition, hooks
@@ -30,6 +30,8 @@ class Choice:
     carry: Arrays
     states: Sequence[int] = ()  # the observations' fingerprints
     legal: np.ndarray | None = None  # [N, actions]; None if all are
+    q: Any = None  # [N, actions], and infinite for those that go first
+    is_drawn: Any = None  # like `is_random`, but also in evaluation
 
 
 class EpsilonGreedy:
@@ -50,7 +52,8 @@ class EpsilonGreedy:
         is_random = np.less(rng.random(len(q)), odds.epsilon if odds else self._evaluation.epsilon(0))
         if odds or is_random.any():
             actions = options.where(is_random, options.random(len(q), legal, rng), actions)
-        choice = Choice(actions, is_random if odds else None, first, dict(carry), estimate.states, legal)
+        seen = mixed(estimate.states, estimate.aside, HISTORY)
+        choice = Choice(actions, is_random if odds else None, first, dict(carry), seen, legal, q, is_random)
         for amend in self._amend_choice:
             amend(choice, rng)
         return choice

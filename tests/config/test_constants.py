@@ -17,7 +17,7 @@ from tests.helpers import ROOT, outcome, train
 
 CLEAN = {"FINAL_STEP": 100_000, "GAMMA": 0.5}
 FORMAT_1 = ROOT / "tests" / "format_1"
-KINDS = [Kind(images, continuous) for images in (False, True) for continuous in (False, True)]
+KINDS = [Kind(False, grid=True), *(Kind(images, real) for images in (False, True) for real in (False, True))]
 
 
 @pytest.mark.parametrize("name", ["box_constants.py", "atari_constants.py"])
@@ -52,6 +52,7 @@ def test_a_constant_that_released_runs_lack_says_what_they_imply(agent):
 def test_the_published_algorithms_keep_every_value(agent, preset, kind):
     pinned = json.loads((ROOT / "tests/config/published.json").read_text())[f"{preset or agent} on {kind}"]
     later = {name: each.checked(each.before, "") for name, each in declared_by(agent).items() if name not in pinned}
+    later["ACTION_MASKS"] = True  # it is about the task, and no part of an algorithm
     assert constants_for(agent, Kind(kind == "images"), Overrides(preset)) == {**pinned, **later}
 
 

@@ -37,7 +37,8 @@ def test_continuous_actions_are_scaled_to_each_dimensions_bounds_and_never_leave
 
 
 @pytest.mark.parametrize(
-    "space", [gym.spaces.Box(0, np.inf, (1,)), gym.spaces.Box(0, 5, (1,), int), gym.spaces.MultiBinary(2)]
+    "space",
+    [gym.spaces.Box(0, np.inf, (1,)), gym.spaces.Box(0, 5, (1,), int), gym.spaces.Tuple([gym.spaces.Discrete(2)])],
 )
 def test_other_action_spaces_are_refused(space):
     with pytest.raises(nec.UserError, match="Wrap the environment"):

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 import nec
 from nec import EnvWrapper, Trainer
 from nec.core.experience import Transition, fingerprint
+from nec.core.options import Options
 from nec.episodic.additions.held_actions import HeldActions
 from nec.episodic.additions.novelty import Novelty
 from nec.episodic.additions.refresh import Refresh
@@ -267,7 +268,7 @@ def test_a_known_state_answers_with_its_own_value_however_its_key_has_drifted(ow
 def test_smooth_keys_are_the_low_frequencies_of_the_picture_and_of_its_motion():
     env = EnvWrapper(Cue("planes"), window=4)
     frames = np.ones((1, 4, 42, 42, 1)) * np.array([9, 1, 9, 3])[:, None, None, None]
-    (key,) = graph_outputs(make_agent(env, DND_KEY_SIZE=8).network, frames)[0]
+    (key,) = graph_outputs(make_agent(env, preset="screen", DND_KEY_SIZE=8).network, frames)[0]
     assert_allclose(key, [3 * 42, 0, 0, 0, 0, (3 - 1) * 42, 0, 0], atol=1e-3)
 
 
@@ -295,7 +296,7 @@ def test_keys_start_as_a_projection_that_keeps_distances():
 
 def hold_random_actions(actions, is_random, first, carry, limit, rng):
     choice = Choice(actions, is_random, first, dict(carry))
-    HeldActions(limit).amend_choice(choice, rng)
+    HeldActions(limit, Options(2)).amend_choice(choice, rng)
     return choice.actions, choice.carry
 
 
@@ -335,9 +336,9 @@ def test_many_environments_act_in_one_graph_call_and_update_as_often_as_one():
         calls = {"estimate": 0, "apply_update": 0}
         for name in calls:
 
-            def counted(argument, name=name, calls=calls, original=getattr(agent.network, name)):  # noqa: B008
+            def counted(*arguments, name=name, calls=calls, original=getattr(agent.network, name)):  # noqa: B008
                 calls[name] += 1
-                return original(argument)
+                return original(*arguments)
 
             setattr(agent.network, name, counted)
         Trainer([EnvWrapper(Counter()) for _ in range(envs)], agent, 400).start()

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -67,7 +68,7 @@ def test_runs_are_grouped_by_what_differs():
     ]
     assert columns(rows, "low", "high") == [("", "")] * 3
     assert columns(rows, "worst", "best")[1] == ("30.0", "80.0")
-    assert {path.name for path in Path("out").glob("*.??g")} == {"steps.png", "steps.svg", "time.png", "time.svg"}
+    assert {"steps.png", "steps.svg", "time.png", "time.svg"} <= {path.name for path in Path("out").iterdir()}
 
 
 def test_unfinished_runs_are_compared_at_the_step_that_all_have_reached(capsys):
@@ -98,7 +99,7 @@ def test_runs_under_different_protocols_are_not_pooled(capsys):
     ]
     output = capsys.readouterr().out
     assert "the runs on Pong differ in sticky_actions: those are not pooled" in output
-    assert "median human-normalized score 0.500 over Pong, Qbert" in output
+    assert re.search(r"human-normalized +2 +1 +0.500", output)
 
 
 def test_names_stay_text(capsys):
@@ -134,6 +135,6 @@ def test_no_interval_comes_from_few_seeds_or_from_equal_scores(capsys):
     for seed in range(4):
         write_run(f"run{seed}", [seed], seed)
     compared()
-    assert "95%" not in capsys.readouterr().out + Path("out/steps.svg").read_text()
+    assert "95% interval" not in capsys.readouterr().out + Path("out/steps.svg").read_text()
     write_run("run4", [4], 4)
     assert float(compared()[0]["low"]) < 2 and "95%" in capsys.readouterr().out

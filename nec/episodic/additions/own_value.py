@@ -11,8 +11,10 @@ from nec.episodic.network import Estimate
 
 
 class OwnValue(Addition):
-    def __init__(self, memories: Memories) -> None:
-        self._memories = memories
+    """`is_whole` says that an observation is all there is to a state."""
+
+    def __init__(self, memories: Memories, is_whole: bool) -> None:
+        self._memories, self._is_whole = memories, is_whole
 
     def amend_estimate(self, estimate: Estimate) -> None:
         for number, state in enumerate(estimate.states):
@@ -27,7 +29,8 @@ class OwnValue(Addition):
     def amend_renewal(self, renewal: Renewal) -> None:
         known = np.nonzero(renewal.own_rows >= 0)
         _answer_alone(renewal.rows, renewal.weights, known, renewal.own_rows[known])
-        renewal.traces[renewal.visits > 1] = 0  # its own values say more than one trajectory, with its random actions
+        if self._is_whole:  # or a return could jump to another place that looks the same
+            renewal.traces[renewal.visits > 1] = 0  # its own values say more than one trajectory, with its luck
 
 
 def _answer_alone(rows: np.ndarray, weights: np.ndarray, at: tuple, own: np.ndarray | int) -> None:

@@ -73,7 +73,7 @@ class QHead(Addition):
         self._weights = Weights(parameters.under(""))
         self._share, unit = parameters.add("share", 0.0), parameters.add("unit", 1.0)
         self._blend = Weights(parameters.under("share", "unit"))
-        self._q = unit * dueling(online(inputs))
+        self._q = unit * dueling((target if settings.finds_unit else online)(inputs))
 
         feeds.update({f"input{number}": each for number, each in enumerate(self._encoder.inputs_of(self._stages))})
         now, later = tf.split(inputs, 2)

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, Sequence
 import numpy as np
 
 from nec.core.errors import UserError
-from nec.core.experience import LEGAL, VECTOR, Arrays, Spec, Transition
+from nec.core.experience import HISTORY, LEGAL, VECTOR, Arrays, Spec, Transition
 from nec.core.preprocessing import Preprocessor, Standardizer
 from nec.core.state import State
+from nec.episodic.keys.history import History
 from nec.episodic.keys.part import PERCEPT, Keys
 from nec.episodic.keys.things import SPREAD
 from nec.graph.dense import Head, Style
@@ -39,6 +40,7 @@ class Encoder:
         fixed: Keys | None,
         learned: Keys | None,
         limit: float | None,
+        history: int = 0,
     ) -> None:
         self._spec, self._size, self._standard, self._limit = spec, size, standard, limit
         self.parts: dict[str, Any] = {name: part for name, part in (("fixed", fixed), ("learned", learned)) if part}
@@ -47,6 +49,8 @@ class Encoder:
             from nec.episodic.sight.sight import Sight  # only now, since Numba takes a while to import
 
             self.sight = Sight(spec.frame_shape[2])
+        senses = {PERCEPT: self.sight, HISTORY: history and History(history)}
+        self._senses = {name: sense for name, sense in senses.items() if sense}  # they follow each game in its carry
         self._vectors = Standardizer((spec.vector,), standard.steps, spec.one_hot) if spec.vector else None
         self._stage_of = {name: self._stage_for(part) for name, part in self.parts.items()}
         beside = [VECTOR] * bool(spec.vector)
@@ -67,14 +71,15 @@ class Encoder:
         return {name: layout for name, layout in widths.items() if layout[0]}
 
     def initial_carry(self, count: int) -> Arrays:
-        return self.sight.initial_carry(count) if self.sight else {}
+        return {name: rows for sense in self._senses.values() for name, rows in sense.initial_carry(count).items()}
 
     def perceive(self, observations: np.ndarray, first: np.ndarray, carry: Arrays) -> tuple[Arrays, Arrays]:
         """What `prepare` needs aside from these observations, and its part of the next carry."""
         aside = {name: carry[name] for name in (VECTOR, LEGAL) if name in carry}
-        if not self.sight:
-            return aside, {}
-        aside[PERCEPT], after = self.sight.perceive(observations, first, carry)
+        after: Arrays = {}
+        for name, sense in self._senses.items():
+            aside[name], own = sense.perceive(observations, first, carry)
+            after.update(own)
         return aside, after
 
     def prepare(self, observations: Any, aside: Arrays, stages: Sequence[Any] | None = None) -> list[np.ndarray]:
