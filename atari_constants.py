@@ -72,6 +72,7 @@ DND_RECALL = 0.85  # share of the true neighbours that the index tunes itself to
 
 # Head
 Q_HEAD_SHARE = 0.5  # share of a value that comes from a network; 0: there is none
+Q_HEAD_DOUBT = 0.0  # share of the returns' variance that the memory must miss for it to count; 0: always
 Q_HEAD_LR = "linear(1.5e-3,2e-4,1e5)"  # its learning rate; a number or a schedule
 Q_HEAD_INPUT = "features"  # what it reads: "features" (what the keys are made of) or "keys"
 Q_HEAD_FCS = [256]  # widths of its hidden layers, in units

@@ -71,8 +71,9 @@ DND_SEARCH = "auto"  # "auto": an index on a CPU, exact on a GPU; "exact": exact
 DND_RECALL = 0.96  # share of the true neighbours that the index tunes itself to find
 
 # Head
-Q_HEAD_SHARE = 0.6  # share of a value that comes from a network; 0: there is none
-Q_HEAD_LR = "linear(4e-4,2e-4,1e5)"  # its learning rate; a number or a schedule
+Q_HEAD_SHARE = 0.75  # share of a value that comes from a network; 0: there is none
+Q_HEAD_DOUBT = 0.5  # share of the returns' variance that the memory must miss for it to count; 0: always
+Q_HEAD_LR = "linear(5e-4,2e-4,1e5)"  # its learning rate; a number or a schedule
 Q_HEAD_INPUT = "features"  # what it reads: "features" (what the keys are made of) or "keys"
 Q_HEAD_FCS = [128, 128]  # widths of its hidden layers, in units
 Q_HEAD_INTERVAL = 8  # steps between its updates

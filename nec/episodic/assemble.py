@@ -15,6 +15,7 @@ from nec.core.preprocessing import Preprocessor
 from nec.core.seeds import Stream, generator
 from nec.episodic.additions.boredom import Boredom
 from nec.episodic.additions.caution import Caution
+from nec.episodic.additions.doubt import Doubt
 from nec.episodic.additions.held_actions import HeldActions
 from nec.episodic.additions.leave_one_out import LeaveOneOut
 from nec.episodic.additions.life_penalty import LifePenalty
@@ -155,9 +156,15 @@ def _additions(
     if constants.LOOP_VISITS:
         additions.append(LoopBreaker(constants.LOOP_VISITS, options))
     if constants.Q_HEAD_SHARE:
-        # It knows nothing of the bonus for novelty, and would drown it.
-        parts = _head_settings(constants), lambda: novelty.is_seeking, generator(seed, Stream.HEAD), averages
-        additions.append(QHead(spec, network, replay, *parts))
+        limit, rng = constants.Q_HEAD_DOUBT, generator(seed, Stream.HEAD, 1)
+        doubts = [Doubt(options, network, replay, limit, rng, averages)] if limit else []
+
+        def waits() -> bool:
+            # It knows nothing of the bonus for novelty, and would drown it.
+            return novelty.is_seeking or any(doubt.is_low for doubt in doubts)
+
+        head = QHead(spec, network, replay, _head_settings(constants), waits, generator(seed, Stream.HEAD), averages)
+        additions += [*doubts, head]
     rate, chunk, trace = constants.REFRESH_RATE, constants.REFRESH_CHUNK, constants.REFRESH_LAMBDA
     return [*additions, Refresh(options, network, replay, rate, chunk, constants.GAMMA, trace, additions)]
 
@@ -172,5 +179,6 @@ def _head_settings(constants: Constants) -> HeadSettings:
         n_step=constants.Q_HEAD_N_STEP,
         gamma=constants.GAMMA,
         start=constants.LEARNING_START_STEP,
+        acts_slowly=not constants.ROOT_REWARDS,  # raw rewards may hold rare, large ones
         finds_unit=not constants.ROOT_REWARDS,
     )

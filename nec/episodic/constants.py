@@ -193,6 +193,13 @@ HEAD = [
         tags={STRUCTURAL},
         before=0.0,
     ),
+    Constant(
+        "Q_HEAD_DOUBT",
+        FRACTION,
+        "It learns and counts only while the memories leave more than this share of the returns' variance unexplained. "
+        "0: always.",
+        before=0.0,
+    ),
     Constant("Q_HEAD_LR", schedule(0, 1), "Its learning rate; may be a schedule.", before="linear(1.5e-3,2e-4,1e5)"),
     Constant(
         "Q_HEAD_INPUT",
@@ -321,6 +328,7 @@ GRID = {
     "DND_KEY_SIZE": 64,
     "DND_RECALL": 0.85,
     "Q_HEAD_SHARE": 0.5,
+    "Q_HEAD_DOUBT": 0.0,
     "Q_HEAD_FCS": [128],
     "Q_HEAD_LR": "linear(1.5e-3,2e-4,1e5)",
 }

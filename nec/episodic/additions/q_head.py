@@ -37,11 +37,12 @@ class HeadSettings(NamedTuple):
     n_step: int
     gamma: float
     start: int
+    acts_slowly: bool  # with the slow copy, whose values are steadier
     finds_unit: bool  # or else values are of about 1
 
 
 class QHead(Addition):
-    """A dueling network learns N-step targets from a slow copy of itself. It has no share until it starts to."""
+    """A dueling network learns N-step targets from a slow copy of itself. It has a share only while it learns."""
 
     key = "head"
 
@@ -73,7 +74,7 @@ class QHead(Addition):
         self._weights = Weights(parameters.under(""))
         self._share, unit = parameters.add("share", 0.0), parameters.add("unit", 1.0)
         self._blend = Weights(parameters.under("share", "unit"))
-        self._q = unit * dueling((target if settings.finds_unit else online)(inputs))
+        self._q = unit * dueling((target if settings.acts_slowly else online)(inputs))
 
         feeds.update({f"input{number}": each for number, each in enumerate(self._encoder.inputs_of(self._stages))})
         now, later = tf.split(inputs, 2)
@@ -108,7 +109,10 @@ class QHead(Addition):
     def run_if_due(self) -> None:
         settings, replay = self._settings, self._replay
         due = (self._steps // settings.interval - self._updates) // SAMPLED_TOGETHER
-        is_ready = due and len(replay) >= min(settings.start, LATEST_START, replay.capacity) and not self._waits()
+        is_ready = due and len(replay) >= min(settings.start, LATEST_START, replay.capacity)
+        if is_ready and self._waits():
+            self._blend.set({**self._blend.get(), "head/share": 0.0})
+            is_ready = False
         for _ in range(due):
             self._updates += SAMPLED_TOGETHER
             if is_ready:
