@@ -1,4 +1,7 @@
-"""Constants for tasks whose observations are not images. Steps are agent steps, over all environments."""
+"""Constants for tasks whose observations are not images. Steps are agent steps, over all environments.
+
+On a grid, the few values of GRID in nec/episodic/constants.py win over these.
+"""
 
 FINAL_STEP = 20_000  # length of the run, in steps
 

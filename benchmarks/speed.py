@@ -21,7 +21,7 @@ from benchmarks.common import IMAGES, RESULTS, ROOT, provenance, publish
 SIZES = {"100k": 100_000, "1M": 1_000_000, "4.5M": 4_500_000}
 PINNED_PYTHON = ROOT / ".venv-tf1" / "bin" / "python"
 DQN_PYTHON = ROOT / ".venv-dqn" / "bin" / "python"
-DQN_PACKAGES = ["torch==2.13.0", "stable-baselines3", "ale-py", "opencv-python-headless"]
+DQN_PACKAGES = ["torch==2.13.0", "stable-baselines3", "ale-py", "box2d", "opencv-python-headless", "pygame-ce"]
 
 
 def ours(game: str = "MsPacman", preset: str | None = "paper", **settings: Any) -> dict[str, Any]:

@@ -9,7 +9,6 @@ MAZE = "--env nec/MazeGoal-v0 --steps 15000"
 LAKE = "--env FrozenLake-v1 --steps 20000 --set EVAL_EPISODES=100"
 TAXI = "--env Taxi-v4 --steps 40000"
 PACMAN = "--env MsPacman --steps 1e5"
-SHORT_ATARI = "--steps 5e4 --seeds 3"
 VECTOR_CHANGES = [
     "REFRESH_RATE=0",
     "KEY_NETWORK=False",
@@ -20,13 +19,17 @@ VECTOR_CHANGES = [
 ]
 EXPLORING_CHANGES = ["SEEK_NOVELTY=False", "EXPLORATION_HOLD=1"]
 RECURRING_CHANGES = ["SEEK_NOVELTY=False", "DND_OWN_VALUE=False", "DND_REVISIT=blend"]
-ATARI_CHANGES = [
-    "KEY_NETWORK=False",
-    "KEY_NETWORK_LIMIT=None",
-    "KEY_PROJECTION=gaussian",
-    "STANDARDIZE_PIXELS=False",
-    "DND_REVISIT=blend",
-]
+IMAGE_CHANGES = ["KEY_NETWORK=False", "Q_HEAD_SHARE=1", "Q_HEAD_SHARE=0"]
+OWN_TASKS = {
+    "small": "--env nec/Errand-v0,nec/Dials-v0,nec/Lottery-v0 --steps 10000 --set EVAL_EPISODES=100",
+    "DoorKey": "--env MiniGrid-DoorKey-5x5-v0 --steps 60000 --set EVAL_INTERVAL=20000",
+    "MiniGrid": "--env MiniGrid-Empty-Random-6x6-v0,MiniGrid-LavaGapS5-v0 --steps 30000",
+    "continuous": "--env Pendulum-v1,MountainCarContinuous-v0,InvertedPendulumBulletEnv-v0 --steps 20000",
+    "Taxi": "--env Taxi-v4 --steps 30000 --set EVAL_INTERVAL=2500 --set ACTION_MASKS=True,False",
+    "LunarLander": "--env LunarLander-v3 --steps 50000",
+    "MinAtar": "--env MinAtar/Breakout-v1,MinAtar/SpaceInvaders-v1 --steps 1e5",
+}
+LAST_ONLY = "--set EVAL_INTERVAL=1e6 --set EVAL_EPISODES=20 --seeds 5"
 PPO, SAC, RECURRENT = (f"--seeds 3 --agent {agent}" for agent in ("ppo", "sac", "recurrent-sac"))
 LONG_PPO = f"{PPO} --envs 8 --set EVAL_INTERVAL=100000"
 NO_VELOCITY = f"{RECURRENT} --env nec/PendulumNoVel-v1 --steps 60000 --set EVAL_INTERVAL=10000"
@@ -57,14 +60,12 @@ SUITES = {
     },
     "exact_search": _changed(f"{CARTPOLE} --seeds 3 --set EVAL_INTERVAL=20000", ["DND_SEARCH=exact"]),
     "cartpole_v0": {"nec": "--env CartPole-v0 --steps 20000 --seeds 5 --set EVAL_INTERVAL=20000"},
-    "atari": {"games": "--env MsPacman,Qbert,Frostbite --steps 1e5 --seeds 3"},
+    "atari": {"games": "--env MsPacman,Qbert,Frostbite --steps 1e5 --seeds 3 --preset screen"},
     "atari100k": {"default": f"--env {','.join(_GAMES)} {ATARI_100K} --seeds 3"},
     "atari100k_sticky": {"default": f"--env {','.join(_GAMES)} {ATARI_100K} --set STICKY_ACTIONS=0.25"},
     "atari100k_tuning": {"default": f"--env {','.join(TUNING_GAMES)} {ATARI_100K} --seed 100"},
-    "pong": {"nec": "--env Pong --steps 5e5 --set EVAL_INTERVAL=250000"},
-    "pong_fixed": {"nec": "--env Pong --steps 2.5e5 --set EVAL_INTERVAL=250000 --set KEY_NETWORK=False"},
+    "pong": {"nec": "--env Pong --steps 5e5 --set EVAL_INTERVAL=250000 --preset screen"},
     "pong_mfec": {"mfec": "--env Pong --steps 5e5 --set EVAL_INTERVAL=250000 --agent mfec"},
-    "pacman_sticky": _changed(PACMAN, ["STICKY_ACTIONS=0.25"]),
     "pacman_mfec": {"mfec": f"{PACMAN} --agent mfec"},
     "pacman_paper": {"paper": f"{PACMAN} --preset paper"},
     "vector_additions": {
@@ -76,9 +77,19 @@ SUITES = {
         **_beside_default(f"{LAKE} --seeds 3 --set EVAL_INTERVAL=20000", RECURRING_CHANGES),
         **_beside_default(f"{TAXI} --seeds 3 --set EVAL_INTERVAL=40000", RECURRING_CHANGES),
     },
-    "atari_additions": {
-        **_beside_default(f"--env MsPacman {SHORT_ATARI}", ATARI_CHANGES),
-        **_beside_default(f"--env Frostbite {SHORT_ATARI}", ["LIFE_PENALTY=0"]),
+    "atari100k_additions": {
+        change: f"--env {','.join(TUNING_GAMES)} {ATARI_100K} --set {change}" for change in IMAGE_CHANGES
+    },
+    "other_images": {
+        "Dot": f"{LAST_ONLY} --env nec/Dot-v0 --steps 10000 --preset default,screen",
+        "view": f"{LAST_ONLY} --env MiniGrid-Empty-Random-6x6-v0 --steps 10000 --preset default,screen "
+        "--set WRAPPERS=[minigrid.wrappers:RGBImgPartialObsWrapper,minigrid.wrappers:ImgObsWrapper]",
+    },
+    "own_tasks": {name: f"{LAST_ONLY} {words}" for name, words in OWN_TASKS.items()},
+    "own_tasks_ppo": {name: f"{LAST_ONLY} {words} --agent ppo" for name, words in OWN_TASKS.items()},
+    "own_additions": {
+        "LavaGap": f"{LAST_ONLY} --env MiniGrid-LavaGapS5-v0 --steps 6000 --set STATE_HISTORY=1,0 --set REPEAT_COST=0.3,0",
+        "Lottery": f"{LAST_ONLY} --env nec/Lottery-v0 --steps 6000 --set EVAL_EPISODES=1000 --set Q_HEAD_SHARE=0.75,0",
     },
     "ppo": {
         "CartPole": f"{PPO} --env CartPole-v1 --steps 1e5 --set EVAL_INTERVAL=5000",

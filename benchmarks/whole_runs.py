@@ -1,6 +1,6 @@
 """Speed, RAM, recall, stalls and the cost of saving in real runs: `python -m benchmarks.whole_runs NAME`.
 
-Those on MsPacman's published settings and defaults are also seed 0 of the learning benchmark, which skips them.
+Those on MsPacman's two presets are also seed 0 of the learning benchmark, which skips them.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from nec.cli import main
 PACMAN = "--env MsPacman --steps 1e5"
 RUNS = {
     "cartpole": ("whole/cartpole", "--env CartPole-v1"),
-    "pacman": ("atari/games/MsPacman_nec_seed0", PACMAN),
+    "pacman": ("atari/games/MsPacman_nec_screen_seed0", f"{PACMAN} --preset screen"),
     "pacman_paper": ("pacman_paper/paper/MsPacman_nec_paper_seed0", f"{PACMAN} --preset paper"),
     # Random play fills the memories. They then evict, while keys and encoder move ten times as fast as published.
     "eviction": (

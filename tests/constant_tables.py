@@ -1,6 +1,7 @@
 """Writes the docs' tables of constants from their declarations: `python -m tests.constant_tables`.
 
-A table follows a line such as `<!-- nec.episodic.constants:MEMORY -->`, which names a list of declarations.
+A table follows a line such as `<!-- nec.episodic.constants:MEMORY -->`, which names a list of declarations, or
+a dict of values.
 """
 
 import re
@@ -25,6 +26,9 @@ def row(constant):
 
 
 def table(match):
+    if isinstance(imported(match[1]), dict):
+        rows = "".join(f"| `{name}` | `{value!r}` |\n" for name, value in imported(match[1]).items())
+        return f"<!-- {match[1]} -->\n| constant | value |\n|---|---|\n{rows}"
     head = "| constant | meaning | default | on images |\n|---|---|---|---|\n"
     return f"<!-- {match[1]} -->\n{head}{''.join(map(row, imported(match[1])))}"
 

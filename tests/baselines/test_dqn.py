@@ -22,7 +22,7 @@ def test_a_jump_sums_rewards_to_its_games_end_and_bootstraps_only_at_a_time_limi
     "is_double, legal, later_value", [(True, [1, 1, 1, 1], 2), (False, [1, 1, 1, 1], 9), (True, [1, 0, 1, 0], 5)]
 )
 def test_the_target_is_the_slow_networks_value_of_the_best_legal_action(is_double, legal, later_value):
-    agent = played(TOY + "Doors-v0", "dqn", 20, DOUBLE_Q=is_double, DUELING=False)
+    agent = played(TOY + "Doors-v0", "dqn", 20, DOUBLE_Q=is_double, DUELING=False, HUBER_LIMIT=1)
     constant_outputs(agent, {"q": [0, 3, 1, 0], "target/q": [9, 2, 5, 0]})
     batch = {**agent.sample(1), "action": np.eye(1, 4), "reward": [1.0], "discount": [0.5], LEGAL: [legal]}
     outputs = differentiate(agent, batch)[1]

@@ -70,8 +70,9 @@ class Dqn(OffPolicyAgent):
         later_value = tf.reduce_sum(later_q * tf.one_hot(best, actions), 1)
         target = tf.stop_gradient(feeds.rows("reward") + feeds.rows("discount") * later_value)
         error = q - target
-        huber = tf.stop_gradient(tf.clip_by_value(error, -1, 1))  # its slope
-        loss = tf.reduce_mean(huber * (error - huber / 2))
+        limit = self.constants.HUBER_LIMIT or math.inf
+        slope = tf.stop_gradient(tf.clip_by_value(error, -limit, limit))
+        loss = tf.reduce_mean(slope * (error - slope / 2))
         objective = Objective("q", loss, self.parameters.under("q/"), self.constants.GRAD_CLIPPING)
         return Problem([objective], {"q": tf.reduce_mean(q), "target": target})
 

@@ -6,7 +6,7 @@ from nec.baselines.gradient import constants as gradient
 from nec.config import common
 from nec.config.constant import STRUCTURAL, Constant, by_name
 from nec.config.loop import LOOP
-from nec.config.values import FLAG, FRACTION, schedule, whole
+from nec.config.values import FLAG, FRACTION, POSITIVE, optional, schedule, whole
 
 OWN = [
     LOOP["FINAL_STEP"].using(50_000, for_images=100_000),
@@ -19,6 +19,13 @@ OWN = [
     Constant("DUELING", FLAG, "Q is a state's value plus each action's advantage.", default=True, tags={STRUCTURAL}),
     Constant("DOUBLE_Q", FLAG, "The network picks the next action, and its target values it.", default=True),
     Constant("N_STEP", whole(1, 256), "Rewards summed before bootstrapping.", default=5, for_images=10),
+    Constant(
+        "HUBER_LIMIT",
+        optional(POSITIVE),
+        "The error beyond which the loss is linear. That plays down rare, large rewards. `None`: it is squared throughout.",
+        default=None,
+        for_images=1.0,
+    ),
     common.GAMMA.using(0.99),
     gradient.CLIP_REWARDS.using("identity", for_images="sign"),
     common.REWARD_RANGE.using((0.1, 100)),
@@ -26,7 +33,7 @@ OWN = [
         "EPSILON_SCHEDULE",
         schedule(0, 1),
         "The chance of a random action in training. After `--load` it is at its end.",
-        default="linear(1,0.02,1e4)",
+        default="linear(1,0.05,1e4)",
         for_images="linear(1,0.01,5e3)",
     ),
     common.REPLAY_BUFFER_SIZE.using(1_000_000, for_images=300_000),
@@ -37,7 +44,7 @@ OWN = [
     Constant("POLYAK", FRACTION, "The share of the target's weights that is **kept** when it follows.", default=0.0),
     Constant("TARGET_UPDATE_INTERVAL", whole(1), "Updates between those times.", default=125, for_images=500),
     common.LR.using(1e-3, for_images=1e-4),
-    by_name(gradient.SHARED)["LR_SCHEDULE"].using("linear(1,0.1,5e4)", for_images=1.0),
+    by_name(gradient.SHARED)["LR_SCHEDULE"].using("linear(1,0.1,1e5)", for_images=1.0),
     common.GRAD_CLIPPING.using(10.0),
 ]
 DECLARED = [*gradient.DECLARED, *OWN]
@@ -47,6 +54,7 @@ PAPER = {
     "DUELING": False,
     "DOUBLE_Q": False,
     "N_STEP": 1,
+    "HUBER_LIMIT": 1.0,
     "REWARD_RANGE": None,
     "EPSILON_SCHEDULE": "linear(1,0.1,1e6)",
     "EVAL_EPSILON": 0.05,

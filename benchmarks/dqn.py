@@ -1,0 +1,85 @@
+"""Our DQN beside Stable-Baselines3's with the Zoo's settings: `python -m benchmarks.dqn [TASK ...] [--seeds N]`.
+
+The two take turns, seed by seed, with one thread each. A pair that is kept already is not run again.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import subprocess
+import tempfile
+from typing import Any
+
+from benchmarks.common import kept, provenance, publish_rows
+from benchmarks.speed import DQN_PYTHON, install_rivals
+from nec.cli import limit_threads
+
+GAMES = 20
+# From hyperparams/dqn.yml of DLR-RM/rl-baselines3-zoo
+_SHARED = {"gamma": 0.99, "policy_kwargs": {"net_arch": [256, 256]}}
+ZOO: dict[str, tuple[int, dict[str, Any]]] = {
+    "CartPole-v1": (
+        50_000,
+        {
+            **{"learning_rate": 2.3e-3, "batch_size": 64, "buffer_size": 100_000, "learning_starts": 1000},
+            **{"target_update_interval": 10, "train_freq": 256, "gradient_steps": 128},
+            **{"exploration_fraction": 0.16, "exploration_final_eps": 0.04, **_SHARED},
+        },
+    ),
+    "LunarLander-v3": (
+        100_000,
+        {
+            **{"learning_rate": 6.3e-4, "batch_size": 128, "buffer_size": 50_000, "learning_starts": 0},
+            **{"target_update_interval": 250, "train_freq": 4, "gradient_steps": -1},
+            **{"exploration_fraction": 0.12, "exploration_final_eps": 0.1, **_SHARED},
+        },
+    ),
+}
+_THEIRS = """
+import json, sys, time, gymnasium, torch
+from stable_baselines3 import DQN
+from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.monitor import Monitor
+task, seed, games, steps, settings = json.loads(sys.argv[1])
+torch.set_num_threads(1)
+model, began = DQN("MlpPolicy", task, seed=seed, device="cpu", **settings), time.perf_counter()
+model.learn(steps)
+seconds, env = time.perf_counter() - began, Monitor(gymnasium.make(task))
+env.reset(seed=10_000 + seed)
+print(json.dumps({"score": float(evaluate_policy(model, env, games)[0]), "seconds": seconds}))
+"""
+
+
+def theirs(task: str, seed: int) -> dict[str, float]:
+    words = [str(DQN_PYTHON), "-c", _THEIRS, json.dumps([task, seed, GAMES, *ZOO[task]])]
+    return json.loads(subprocess.run(words, stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1])
+
+
+def ours(task: str, seed: int) -> dict[str, float]:
+    import nec
+    from nec.log import read_lines
+
+    with tempfile.TemporaryDirectory() as folder:
+        steps, places = ZOO[task][0], {"outdir": f"{folder}/run", "logdir": f"{folder}/logs"}
+        run = nec.train(task, agent="dqn", seed=seed, steps=steps, EVAL_INTERVAL=steps, EVAL_EPISODES=GAMES, **places)
+        evaluation, metrics = (read_lines(run / f"{name}.json")[-1] for name in ("evaluation", "metrics"))
+    return {"score": evaluation["reward"], "seconds": metrics["time"]}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tasks", nargs="*", default=list(ZOO))
+    parser.add_argument("--seeds", type=int, default=5)
+    flags = parser.parse_args()
+    limit_threads()
+    install_rivals()
+    for task in flags.tasks:
+        for seed in (seed for seed in range(flags.seeds) if f"{task} seed {seed}" not in kept("learning_dqn_rival")):
+            rival = {**theirs(task, seed), "versions": provenance(DQN_PYTHON)["versions"]}
+            row = {**provenance(), "ours": ours(task, seed), "Stable-Baselines3": rival}
+            publish_rows("learning_dqn_rival", {f"{task} seed {seed}": row})
+
+
+if __name__ == "__main__":
+    main()
