@@ -12,7 +12,7 @@ from benchmarks.common import IMAGES, STUDIES
 from nec.cli import main as nec
 from nec.log import read_lines
 
-RUNS = {"pacman": "atari/games/MsPacman_nec_seed0", "cartpole": "vector/CartPole-v1/CartPole-v1_nec_seed0"}
+RUNS = {"boxing": "atari100k/default/Boxing_nec_seed0", "cartpole": "vector/CartPole-v1/CartPole-v1_nec_seed0"}
 FIRST_SHOWN_STEP = 200
 CLIP = "fps=10,split[a][b];[a]palettegen=max_colors=32[p];[b][p]paletteuse=dither=none"
 
@@ -31,8 +31,8 @@ def main() -> None:
             decisions = read_lines(explained.with_suffix(".jsonl"))[FIRST_SHOWN_STEP:]
             step = next(decision["step"] for decision in decisions if len(decision["memories"]) > 1)
             ffmpeg("-i", explained, "-vf", rf"select=eq(n\,{step})", "-frames:v", "1", IMAGES / f"explained_{name}.png")
-            if name == "pacman":
-                ffmpeg("-ss", "4", "-t", "20", "-i", plain, "-filter_complex", CLIP, IMAGES / "pacman.gif")
+            if name == "boxing":
+                ffmpeg("-ss", "4", "-t", "20", "-i", plain, "-filter_complex", CLIP, IMAGES / "boxing.gif")
 
 
 if __name__ == "__main__":

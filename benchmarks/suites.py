@@ -88,7 +88,8 @@ SUITES = {
     "own_tasks": {name: f"{LAST_ONLY} {words}" for name, words in OWN_TASKS.items()},
     "own_tasks_ppo": {name: f"{LAST_ONLY} {words} --agent ppo" for name, words in OWN_TASKS.items()},
     "own_additions": {
-        "LavaGap": f"{LAST_ONLY} --env MiniGrid-LavaGapS5-v0 --steps 6000 --set STATE_HISTORY=1,0 --set REPEAT_COST=0.3,0",
+        "LavaGap": f"{LAST_ONLY} --env MiniGrid-LavaGapS5-v0 --steps 6000 --set STATE_HISTORY=1,0 "
+        "--set REPEAT_COST=0.3,0",
         "Lottery": f"{LAST_ONLY} --env nec/Lottery-v0 --steps 6000 --set EVAL_EPISODES=1000 --set Q_HEAD_SHARE=0.75,0",
     },
     "ppo": {

@@ -49,7 +49,9 @@ def loaded_reading(found: Survey, checkpoint: Checkpoint) -> State:
     before, reading = checkpoint.content["run"].get("reading", {}), dict(found.reading)
     members, own = before.get("members") or reading["members"], reading["members"]
     # One flat vector may stand for anything of its size. Parts with names, and tables, must match.
-    if all(len(each) > 1 or len(each[0][1]) > 1 for each in (members, own)) and "levels" not in reading:
+    if all(len(each) > 1 or len(each[0][1]) > 1 for each in (members, own)) and (
+        reading["image"] or "levels" not in reading
+    ):
         if sorted(members) != sorted(own):
             listed = (", ".join(f"observation{name} of {shape}" for name, shape in each) for each in (members, own))
             raise mismatch(checkpoint, "it had {}, and this one has {}".format(*listed))

@@ -73,6 +73,10 @@ class Request:
                 "callbacks must be a list of functions, such as callbacks=[print].",
             ),
             (self.demo and self.stop_at is not None, "--stop-at ends training. Leave out --demo, or --stop-at."),
+            (
+                self.demo and self.overrides.sources.get("DEMONSTRATIONS") == "--demonstrations",
+                "--demo only plays. To take in --demonstrations first, train with --steps 0.",
+            ),
             (self.demo and self.cluster, "a demo plays in this process. Leave out --cluster."),
             (self.demo and self.profile, "--profile measures training. Leave out --demo, or --profile."),
             (

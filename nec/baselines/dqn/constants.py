@@ -22,7 +22,7 @@ OWN = [
     Constant(
         "HUBER_LIMIT",
         optional(POSITIVE),
-        "The error beyond which the loss is linear. That plays down rare, large rewards. `None`: it is squared throughout.",
+        "The error beyond which the loss is linear, which plays down rare, large rewards. `None`: never.",
         default=None,
         for_images=1.0,
     ),
