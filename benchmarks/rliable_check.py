@@ -21,7 +21,8 @@ _THEIRS = """
 import json, sys, numpy as np
 from rliable import library, metrics as m
 one, other, thresholds = map(np.array, json.load(sys.stdin))
-four = lambda x: np.array([f(x) for f in (m.aggregate_median, m.aggregate_iqm, m.aggregate_mean, m.aggregate_optimality_gap)])
+functions = m.aggregate_median, m.aggregate_iqm, m.aggregate_mean, m.aggregate_optimality_gap
+four = lambda x: np.array([f(x) for f in functions])
 results = [
     library.get_interval_estimates({"": one}, four, reps=5000),
     library.create_performance_profile({"": one}, thresholds, reps=2000),

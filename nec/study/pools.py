@@ -20,8 +20,8 @@ HUMAN, SCALED, RAW = "human-normalized", "scaled", "raw"
 PUBLISHED_STEP = 100_000
 SOURCES = {
     "DER": "van Hasselt et al. 2019",
-    "DrQ(eps)": "Agarwal et al. 2021",
-    "SPR": "Agarwal et al. 2021",
+    "DrQ(eps)": "runs of Agarwal et al. 2021",
+    "SPR": "runs of Agarwal et al. 2021",
     "DreamerV3": "Hafner et al. 2023",
     "BBF": "Schwarzer et al. 2023",
     "EfficientZero": "Ye et al. 2021",
