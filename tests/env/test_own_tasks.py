@@ -195,7 +195,7 @@ def test_a_loaded_agent_reads_members_by_name(monkeypatch):
     folder = nec.train(nested("b", "a"), **QUICK)
     later = nec.train(nested("a", "b"), load=folder, **QUICK)
     for run in (folder, later):
-        assert nec.load(run, nested("a", "b"))._stack.start(observation).tolist() == [[2, 1, 0, 1]]
+        assert nec.load(run, nested("a", "b"))._wrapper._stack.start(observation).tolist() == [[2, 1, 0, 1]]
     with pytest.raises(nec.UserError, match=r"it had observation\[0\]\['b'\]"):
         nec.load(folder, nested("a", "c"))
 
@@ -266,7 +266,7 @@ class Dim(Wage):
 
 def test_a_loaded_agent_keeps_the_scale_that_it_was_trained_on():
     folder = nec.train(Dim(2), IMAGE_SIZE=16, CONVS=[], **QUICK)
-    assert nec.load(folder, Dim(200))._stack.start(Dim(1).show()).max() == 112
+    assert nec.load(folder, Dim(200))._wrapper._stack.start(Dim(1).show()).max() == 112
 
 
 @pytest.mark.parametrize("shape", [(84, 84, 12), (8, 64, 64), (2, 16, 16, 3)])

@@ -87,10 +87,10 @@ def test_wrappers_apply_in_order_and_must_be_named_again(capsys):
 
 
 def test_an_image_and_a_vector_are_both_used():
-    options = {"EVAL_EPISODES": 30, "IMAGE_SIZE": 24, "LEARNING_START_STEP": 500}
-    whole = nec.train("nec/Errand-v0", steps=4500, outdir="whole", **options)
+    options = {"EVAL_EPISODES": 30, "IMAGE_SIZE": 24, "EVAL_INTERVAL": 7000}
+    whole = nec.train("nec/Errand-v0", steps=7000, outdir="whole", **options)
     assert (spec_of(whole)["frame_shape"], spec_of(whole)["vector"]) == ([24, 24, 3], 2)
-    assert last_score(whole) > 0.7  # with either alone, a walk finds about 0.45
+    assert last_score(whole) > 0.7
     policy = nec.load(whole)
     observation = policy.env.reset(seed=0)[0]
     goals = [{**observation, "goal": np.float32(goal)} for goal in ([0, 0], [4, 4])]

@@ -3,7 +3,7 @@ import pytest
 
 from nec.core.errors import RunError
 from nec.episodic.memory.index import Index
-from nec.episodic.memory.recency import Recency
+from nec.episodic.memory.recency import Clocks, Recency
 from tests.helpers import Memory, plain
 
 
@@ -87,7 +87,7 @@ def test_a_key_beyond_half_precision_is_reported():
 
 
 def test_recency_is_exactly_least_recently_used_across_blocks():
-    rng, recency, used = np.random.default_rng(0), Recency(1500), np.zeros(1500)
+    rng, recency, used = np.random.default_rng(0), Recency(Clocks(1, 1500), 0), np.zeros(1500)
     for clock in range(1, 600):
         rows = np.append(rng.integers(1500, size=20), recency.oldest())
         assert rows[-1] == used.argmin()

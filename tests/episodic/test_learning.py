@@ -29,7 +29,7 @@ def test_frozen_lake():
 
 
 def test_taxi():
-    assert scores(TAXI, 30_000, EVAL_EPISODES=20)[-1] > -45
+    assert scores(TAXI, 15_000, EVAL_EPISODES=20)[-1] > -45
 
 
 def scaled(env, unit):

@@ -71,11 +71,14 @@ def has_gpu_kernel(op):
 def test_every_op_on_the_gpu_path_has_a_gpu_kernel(agent, preset, spec):
     constants = nec.default_constants(spec, agent, preset)
     network = make_network(spec, constants, place(["auto"], 2, None, gpu_count=2), np.random.default_rng(0))
-    additions = [LeaveOneOut(network.memories, is_on=True), RewardRange(None, (0.1, 100))]
-    network.build_learning(make_optimizer(constants), constants.GRAD_CLIPPING, additions)
+    additions = [
+        LeaveOneOut(network.memories, None, is_on=True, reach=constants.LEAVE_OUT_STEPS),
+        RewardRange(None, (0.1, 100)),
+    ]
+    network.build(make_optimizer(constants), constants.GRAD_CLIPPING, additions)
     ops = [op for op in network.graph.get_operations() if "gpu" in op.device.lower()]
     assert {"TopKV2", "ScatterUpdate"} <= {op.type for op in ops}
-    assert "PyFunc" not in {op.type for op in network.graph.get_operations()}
+    assert not [op for op in network.graph.get_operations() if op.name.endswith("index_search")]
     assert [(op.name, op.type) for op in ops if not has_gpu_kernel(op)] == []
 
 
