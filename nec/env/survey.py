@@ -55,12 +55,13 @@ def survey(make: Callable[[], Any], is_known: bool, wishes: Wishes) -> Survey:
             )
         cleanup.callback(twin.close)
         _check_running_statistics(env)
+        of_twin = attributes_of(twin)
         with contextlib.suppress(RunError, ValueError, LookupError, TypeError):
-            reading["masks"] = wishes.masks and any(mask is not None for *_, mask in _play(env, STEPS))
+            reading["masks"] = wishes.masks and any(mask is not None for *_, mask in _play(twin, STEPS))
             reading = reading_of(env.observation_space, wishes, reading["masks"], functools.partial(_seen, env))
         settings = dict(at_first)
         try:
-            settings = _settings(env, twin, at_first)
+            settings = _settings(env, twin, at_first, of_twin)
             _check_wrappers_forget(env)
         except (RunError, ValueError, LookupError, TypeError):
             _check_api(layers_of(twin)[-1])  # any other fault is training's to report, with its step
@@ -118,9 +119,9 @@ def _record(env: Any, steps: int, with_rewards: bool = True) -> list[bytes]:
     return [as_bytes(step[:2] if with_rewards else step[0]) for step in _play(env, steps)]
 
 
-def _settings(env: Any, twin: Any, at_first: dict[str, str]) -> dict[str, str]:
+def _settings(env: Any, twin: Any, at_first: dict[str, str], of_twin: dict[str, str]) -> dict[str, str]:
     """The attributes that playing leaves alone. Those in which the copies differ must not be part of the task."""
-    of_twin, steady = attributes_of(twin), dict(at_first)
+    steady = dict(at_first)
     for played, before in ((env, at_first), (twin, of_twin)):
         for number, (_, reward, _) in enumerate(_play(played, STEPS)):
             if reward is None or number % 2:

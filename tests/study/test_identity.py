@@ -10,8 +10,10 @@ import pytest
 
 import nec
 from nec.cli import main
+from nec.config.constant import earlier_values
 from nec.core import revision
 from nec.env.libraries import gym
+from nec.registry import declared_by
 from nec.run import plan
 from nec.study.groups import group_runs
 from nec.study.runs import read_run
@@ -116,7 +118,8 @@ def test_an_edited_environment_is_other_code_but_may_resume(monkeypatch):
 
 def test_a_released_run_is_pooled_with_a_new_one_under_its_constants():
     old = ROOT / "tests/format_1/nec_tf2"
-    assert train("--constants", old / "constants.json", "--seed", 1, "--outdir", "new", REWARD_RANGE=None) == 0
+    earlier = earlier_values(declared_by("nec").values())
+    assert train("--constants", old / "constants.json", "--seed", 1, "--outdir", "new", **earlier) == 0
     assert seeds_by_group(old, Path("results/new")) == [[0, 1]]
 
 
