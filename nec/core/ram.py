@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 from pathlib import Path
 from typing import Mapping
 
@@ -11,6 +12,7 @@ import psutil
 from nec.core.errors import UserError
 
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+COLLECTED_GROWTH = 1.03
 
 
 def machine_bytes() -> int:
@@ -48,3 +50,18 @@ def check_ram(needs: Mapping[str, float], reservations: Mapping[str, float]) -> 
 
 def _gigabytes(size: float) -> str:
     return f"{size / 1e9:,.2f} GB"
+
+
+class _Garbage:
+    """A finished run's graph is full of cycles, which Python would leave for about ten runs. A collection is slow."""
+
+    def __init__(self) -> None:
+        self._bytes = 0
+
+    def __call__(self) -> None:
+        if psutil.Process().memory_info().rss > COLLECTED_GROWTH * self._bytes:
+            gc.collect()
+            self._bytes = psutil.Process().memory_info().rss
+
+
+collect_if_grown = _Garbage()

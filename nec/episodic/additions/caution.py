@@ -9,13 +9,11 @@ from nec.core.state import State
 from nec.episodic.hooks import Addition
 from nec.episodic.network import Estimate
 
-PATIENCE = 5  # own steps per shown one, after which it is halved
-
 
 class Caution(Addition):
     """A value is drawn down as far as its nearest memory lies beyond any action's nearest.
 
-    That fades as the agent plays, so that it can outgrow its teacher.
+    That fades with the share of all steps that were shown, so that the agent can outgrow its teacher.
     """
 
     key = "caution"
@@ -36,7 +34,7 @@ class Caution(Addition):
             nearest = np.where(estimate.weights > 0, estimate.distances, np.inf).min(axis=2)
             is_far = nearest > nearest.min(axis=1, keepdims=True)
             trust = np.divide(nearest.min(axis=1, keepdims=True), nearest, out=np.ones_like(nearest), where=is_far)
-            doubt = (1 - trust) * np.where(np.isinf(nearest), 1, 1 / (1 + self._own / (PATIENCE * self._shown)))
+            doubt = (1 - trust) * np.where(np.isinf(nearest), 1, self._shown / (self._shown + self._own))
             estimate.q[:] -= doubt * np.maximum(estimate.q - self._floor, 0)
 
     def get_weights(self) -> State:
