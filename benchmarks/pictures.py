@@ -1,4 +1,4 @@
-"""The docs' clip and explained frames, from the learning benchmark's runs: `python -m benchmarks.pictures`."""
+"""The docs' explained frames, from the learning benchmark's runs: `python -m benchmarks.pictures`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from nec.log import read_lines
 
 RUNS = {"boxing": "atari100k/default/Boxing_nec_seed0", "cartpole": "vector/CartPole-v1/CartPole-v1_nec_seed0"}
 FIRST_SHOWN_STEP = 200
-CLIP = "fps=10,split[a][b];[a]palettegen=max_colors=32[p];[b][p]paletteuse=dither=none"
 
 
 def ffmpeg(*arguments: str | Path) -> None:
@@ -24,15 +23,22 @@ def ffmpeg(*arguments: str | Path) -> None:
 def main() -> None:
     for name, run in RUNS.items():
         with tempfile.TemporaryDirectory() as folder:
-            flags = ["--demo", "--explain", "--record", "--set", "EVAL_EPISODES=1", "--outdir", folder]
+            flags = [
+                "--demo",
+                "--explain",
+                "--set",
+                "EVAL_MAX_STEPS=400",
+                "--set",
+                "EVAL_EPISODES=1",
+                "--outdir",
+                folder,
+            ]
             assert nec(["train", "--load", str(STUDIES / run), *flags]) == 0
-            plain, explained = sorted(Path(folder).glob("*.mp4"))
+            (explained,) = Path(folder).glob("*.mp4")
             # A state that the agent knows has a single memory, which would show less.
             decisions = read_lines(explained.with_suffix(".jsonl"))[FIRST_SHOWN_STEP:]
             step = next(decision["step"] for decision in decisions if len(decision["memories"]) > 1)
             ffmpeg("-i", explained, "-vf", rf"select=eq(n\,{step})", "-frames:v", "1", IMAGES / f"explained_{name}.png")
-            if name == "boxing":
-                ffmpeg("-ss", "4", "-t", "20", "-i", plain, "-filter_complex", CLIP, IMAGES / "boxing.gif")
 
 
 if __name__ == "__main__":

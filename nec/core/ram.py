@@ -1,4 +1,4 @@
-"""Refuses settings that would outgrow this machine."""
+"""Refuses settings that would outgrow this machine, and frees what finished runs leave."""
 
 from __future__ import annotations
 
