@@ -12,7 +12,6 @@ from typing import Any
 from nec.config import Constants, Kind, Overrides
 from nec.core.errors import unknown
 from nec.core.experience import Spec
-from nec.core.ram import collect_if_grown
 from nec.core.seeds import globals_preserved
 from nec.core.stopping import Stop
 from nec.registry import agent_name, constants_for
@@ -46,7 +45,6 @@ def train(env: Any = None, *, preset: str | None = None, **options: Any) -> Path
     with globals_preserved():
         request = Request(env, overrides=Overrides(preset).plus(constants, "nec.train"), **options)
         folder = experiment.train(request, stop)
-    collect_if_grown()
     if stop.signal == signal.SIGINT:
         raise KeyboardInterrupt
     if stop.signal:

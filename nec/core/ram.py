@@ -12,7 +12,7 @@ import psutil
 from nec.core.errors import UserError
 
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
-COLLECTED_GROWTH = 1.03
+COLLECTED_GROWTH, COLLECTED_RESERVATION = 1.03, 2e9
 
 
 def machine_bytes() -> int:
@@ -53,15 +53,19 @@ def _gigabytes(size: float) -> str:
 
 
 class _Garbage:
-    """A finished run's graph is full of cycles, which Python would leave for about ten runs. A collection is slow."""
+    """An agent is full of cycles, which Python would leave for about ten runs. A collection is slow.
+
+    Room that is only reserved counts too: with too much of it, the system refuses to start ffmpeg.
+    """
 
     def __init__(self) -> None:
-        self._bytes = 0
+        self._used = self._reserved = 0
 
     def __call__(self) -> None:
-        if psutil.Process().memory_info().rss > COLLECTED_GROWTH * self._bytes:
+        used, reserved, *_ = psutil.Process().memory_info()
+        if used > COLLECTED_GROWTH * self._used or reserved > self._reserved + COLLECTED_RESERVATION:
             gc.collect()
-            self._bytes = psutil.Process().memory_info().rss
+            self._used, self._reserved, *_ = psutil.Process().memory_info()
 
 
 collect_if_grown = _Garbage()

@@ -102,7 +102,8 @@ def _made(source: Any, sticky_actions: float | None, render: bool, keywords: dic
         refused = [name for name in keywords if f"argument '{name}'" in str(error)]
         if refused:
             raise UserError(f"ENV_KWARGS has {refused[0]!r}, which {source} does not take. Leave it out.") from error
-        if render and "render_mode" in str(error):
+        # On Python 3.7, a class with no constructor does not name the argument that it refuses.
+        if render and ("render_mode" in str(error) or "takes exactly one argument" in str(error)):
             raise CannotRender(source) from error
         raise RunError(f"the environment {source} could not be made: {error!r}") from error
 

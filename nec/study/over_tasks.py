@@ -81,7 +81,7 @@ def _dot_panels(names: Sequence[str], columns: int) -> tuple[Figure, list[Any]]:
 
 
 def _dot(panel: Any, place: int, row: dict[str, Any], colour: str) -> None:
-    panel.hlines(place, row["low"], row["high"], colour, linewidth=7, alpha=0.4)
+    panel.plot([row["low"], row["high"]], [place] * 2, color=colour, linewidth=7, alpha=0.4, solid_capstyle="butt")
     panel.plot(row["value"], place, "o", color=colour)
 
 
