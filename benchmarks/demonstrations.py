@@ -1,6 +1,7 @@
 """NEC from five good games of MountainCar, as a Minari data set: `python -m benchmarks.demonstrations`.
 
-The teacher pushes the way that the car is moving. Each seed has its own five games.
+The teacher pushes the way that the car is moving. Each seed has its own five games. To record them, Minari needs
+`pip install "minari[create]"`.
 """
 
 from __future__ import annotations

@@ -107,14 +107,20 @@ def test_screens_vectors_and_masks_travel_in_the_file(env):
 @pytest.mark.filterwarnings("ignore")
 def test_a_minari_data_set_is_taken_by_id_and_by_folder(monkeypatch, tmp_path, capsys):
     import minari
+    from minari.data_collector import EpisodeBuffer
 
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "sets"))
-    env = minari.DataCollector(gym.make("MountainCar-v0"))
+    env, games = gym.make("MountainCar-v0"), []
     for seed in range(5):
-        (observation, _), over = env.reset(seed=seed), False
-        while not over:
-            observation, _, over, _, _ = env.step(2 * int(observation[1] >= 0))
-    env.create_dataset("car/swing-v0")
+        seen, actions, endings = [env.reset(seed=seed)[0]], [], [False]
+        while not endings[-1]:
+            actions.append(2 * int(seen[-1][1] >= 0))
+            observation, _, is_over, _, _ = env.step(actions[-1])
+            seen.append(observation)
+            endings.append(is_over)
+        steps = {"rewards": [-1.0] * len(actions), "terminations": endings[1:], "truncations": [False] * len(actions)}
+        games.append(EpisodeBuffer(seed, observations=np.array(seen), actions=np.array(actions), **steps))
+    minari.create_dataset_from_buffers("car/swing-v0", games, env)
     for source in ("car/swing-v0", tmp_path / "sets/car/swing-v0"):
         assert scores(nec.train("MountainCar-v0", demonstrations=source, steps=0))[0][1] > -130
     assert train("--env", "Acrobot-v1", "--demonstrations", "car/swing-v0") == 2
