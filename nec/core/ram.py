@@ -12,7 +12,7 @@ import psutil
 from nec.core.errors import UserError
 
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
-COLLECTED_GROWTH, COLLECTED_RESERVATION = 1.03, 2e9
+COLLECTED_AGENTS, COLLECTED_RESERVATION = 3, 2e9  # between two collections, at most
 
 
 def machine_bytes() -> int:
@@ -59,13 +59,17 @@ class _Garbage:
     """
 
     def __init__(self) -> None:
-        self._used = self._reserved = 0
+        self._agents = self._reserved = 0
 
     def __call__(self) -> None:
-        used, reserved, *_ = psutil.Process().memory_info()
-        if used > COLLECTED_GROWTH * self._used or reserved > self._reserved + COLLECTED_RESERVATION:
+        self._agents += 1
+        if self._agents % COLLECTED_AGENTS == 0 or _reserved() > self._reserved + COLLECTED_RESERVATION:
             gc.collect()
-            self._used, self._reserved, *_ = psutil.Process().memory_info()
+            self._reserved = _reserved()
 
 
-collect_if_grown = _Garbage()
+def _reserved() -> int:
+    return psutil.Process().memory_info().vms
+
+
+free_earlier_agents = _Garbage()

@@ -10,7 +10,7 @@ from typing import Any
 from nec.core.agent import Agent
 from nec.core.errors import UserError
 from nec.core.files import check_writable
-from nec.core.ram import check_ram, collect_if_grown
+from nec.core.ram import check_ram, free_earlier_agents
 from nec.core.seeds import Stream, derive_seed
 from nec.core.stopping import Stop
 from nec.env.make import CannotRender
@@ -29,7 +29,7 @@ def load_agent(plan: Plan, gpu: int | None, with_replay: bool = False) -> Agent:
     """The agent in a plan's checkpoint. The replay holds what the agent saw, which only explanations need."""
     assert plan.checkpoint is not None
     state = plan.checkpoint.content["agent"]
-    collect_if_grown()
+    free_earlier_agents()
     check_ram({}, plan.needs.reservations())
     agent = plan.needs.build(plan.seed, gpu, learns=False)
     agent.inherit(state if with_replay and plan.needs.explains else {"weights": state["weights"]})

@@ -12,7 +12,7 @@ import xxhash
 
 from nec.core.errors import UserError, printable
 from nec.core.files import check_writable, write_json
-from nec.core.ram import check_ram, collect_if_grown
+from nec.core.ram import check_ram, free_earlier_agents
 from nec.core.state import State
 from nec.core.stopping import Stop
 from nec.log import RunLogs, TfBoardLogger, dump_constants, event_files, rows_to_keep
@@ -52,7 +52,7 @@ def train(request: Request, stop: Stop) -> Path:
             raise UserError("FINAL_STEP is 0, and there are no --demonstrations to take in. Give more --steps.")
         shown = [] if resumed else read_demonstrations(plan)
         ram = plan.needs.footprint(source.content["agent"] if source else None), plan.needs.reservations()
-        collect_if_grown()
+        free_earlier_agents()
         check_ram(*ram)
         viewer = Viewer() if request.render or request.eval_render else None
         evaluation_env = plan.make_env(cleanup, render=record or request.eval_render)
