@@ -25,9 +25,6 @@ class Options:
     def one_hot(self, actions: np.ndarray) -> np.ndarray:
         return (self.taken(actions)[..., None] == np.arange(self.size)).any(axis=-2)
 
-    def from_one_hot(self, flags: np.ndarray) -> np.ndarray:
-        return self.best_of(flags.astype(float), None)
-
     def best_values(self, scores: np.ndarray, legal: np.ndarray | None = None) -> np.ndarray:
         """max_a Q(s, a). Each factor has its own estimate of that, and they are averaged."""
         scores = scores if legal is None else np.where(legal, scores, -np.inf)

@@ -60,10 +60,11 @@ class Memories(Sequence[DND]):
 
     def write(self, taken: np.ndarray, entries: Entries) -> int:
         """Each entry goes to the memories in its row of `taken`. Returns the number of revisits."""
-        return sum(
-            self._dnds[action].write(Entries(*(column[(taken == action).any(axis=1)] for column in entries)))
-            for action in np.unique(taken).tolist()
-        )
+        revisits = 0
+        for action in np.unique(taken).tolist():
+            is_own = (taken == action).any(axis=1)
+            revisits += self._dnds[action].write(Entries(*(column[is_own] for column in entries)))
+        return revisits
 
     def touch(self, rows: Sequence[np.ndarray]) -> None:
         """Note that these rows, by action, served as neighbours."""
