@@ -11,8 +11,8 @@ import sys
 import time
 from typing import Any, Callable
 
-WARM_UP = {"ppo": 2048, "sac": 150}
-TURN = {"ppo": 2048, "sac": 50}  # whole rounds of learning
+WARM_UP = {"ppo": 2048, "sac": 150, "dqn": 2048}
+TURN = {"ppo": 2048, "sac": 50, "dqn": 256}  # whole rounds of learning
 
 
 def serve(advance: Callable[[], int], details: Callable[[], dict[str, Any]] = dict) -> None:
@@ -61,12 +61,12 @@ def dqn(game: str, update_interval: int, threads: int) -> None:
     serve(advance)
 
 
-def sb3(agent: str, game: str, threads: int) -> None:
+def sb3(agent: str, game: str, threads: int, **settings: Any) -> None:
     import stable_baselines3
     import torch
 
     torch.set_num_threads(threads)
-    model = getattr(stable_baselines3, agent.upper())("MlpPolicy", game, seed=0, device="cpu")
+    model = getattr(stable_baselines3, agent.upper())("MlpPolicy", game, seed=0, device="cpu", **settings)
     model.learn(WARM_UP[agent])
 
     def advance() -> int:
@@ -76,16 +76,14 @@ def sb3(agent: str, game: str, threads: int) -> None:
     serve(advance)
 
 
-def ours(agent: str, game: str, **constants: Any) -> None:
+def ours(agent: str, game: str, preset: str | None = "paper", **constants: Any) -> None:
     from nec.cli import limit_threads
 
     limit_threads()
     import nec
 
     env = nec.EnvWrapper(game)
-    trainer = nec.Trainer(
-        env, nec.make_agent(env.spec, nec.default_constants(env.spec, agent, "paper", **constants)), 1
-    )
+    trainer = nec.Trainer(env, nec.make_agent(env.spec, nec.default_constants(env.spec, agent, preset, **constants)), 1)
 
     def advance(steps: int = TURN[agent]) -> int:
         for _ in range(steps):

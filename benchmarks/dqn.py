@@ -1,6 +1,7 @@
 """Our DQN beside Stable-Baselines3's with the Zoo's settings: `python -m benchmarks.dqn [TASK ...] [--seeds N]`.
 
 The two take turns, seed by seed, with one thread each. A pair that is kept already is not run again.
+`--race` times them instead, for which the machine must be quiet.
 """
 
 from __future__ import annotations
@@ -11,8 +12,8 @@ import subprocess
 import tempfile
 from typing import Any
 
-from benchmarks.common import kept, provenance, publish_rows
-from benchmarks.speed import DQN_PYTHON, install_rivals
+from benchmarks.common import kept, provenance, publish, publish_rows
+from benchmarks.speed import DQN_PYTHON, install_rivals, race
 from nec.cli import limit_threads
 
 GAMES = 20
@@ -67,13 +68,28 @@ def ours(task: str, seed: int) -> dict[str, float]:
     return {"score": evaluation["reward"], "seconds": metrics["time"]}
 
 
+def heat(task: str) -> dict[str, Any]:
+    """Each side with its own settings, and SB3 also with our network, batch and rate of updates."""
+    both, zoo = {"agent": "dqn", "game": task}, ZOO[task][1]
+    alike = {"policy_kwargs": {"net_arch": [128, 128]}, "batch_size": 64, "train_freq": 16, "gradient_steps": 8}
+    contestants = {
+        "SB3, the Zoo's settings": {"kind": "sb3", "threads": 1, **both, **zoo},
+        "SB3, our sizes": {"kind": "sb3", "threads": 1, **both, **zoo, **alike},
+        "ours": {"kind": "ours", "preset": None, **both},
+    }
+    return race(contestants, rounds=4, seconds=1.5, rival="SB3")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", default=list(ZOO))
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--race", action="store_true")
     flags = parser.parse_args()
     limit_threads()
     install_rivals()
+    if flags.race:
+        return publish("speed_dqn", {task: heat(task) for task in flags.tasks})
     for task in flags.tasks:
         for seed in (seed for seed in range(flags.seeds) if f"{task} seed {seed}" not in kept("learning_dqn_rival")):
             rival = {**theirs(task, seed), "versions": provenance(DQN_PYTHON)["versions"]}

@@ -46,6 +46,14 @@ ENVIRONMENT = [
         **_neutral(None),
     ),
     Constant(
+        "GRID_SURROUNDINGS",
+        FLAG,
+        "Read a grid a second time, around the one cell that the actions move, if it has one.",
+        default=True,
+        tags={STRUCTURAL},
+        before=False,
+    ),
+    Constant(
         "ACTION_MASKS",
         FLAG,
         "Keep to the legal actions, if the environment says which those are.",

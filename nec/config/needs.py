@@ -42,7 +42,7 @@ class Needs:
     def published(cls, *values: Mapping[str, Any]) -> dict[str, Any]:
         """A paper's values. It knows nothing of the constants that were added later, so those are as `before`."""
         named = {name: value for each in values for name, value in each.items()}
-        return {**earlier_values(by_name(cls.declares).values()), **named}
+        return {**earlier_values(by_name(cls.declares).values()), "GRID_SURROUNDINGS": False, **named}
 
     @classmethod
     def continued(cls, constants: Mapping[str, Any], saved: State) -> dict[str, Any]:

@@ -36,7 +36,7 @@ class FrameStack:
         reading = reading or {}
         image, rest = spaces_read(space, reading)
         layout = reading.get("members"), reading.get("grids", ()), bool(reading.get("is_precise"))
-        self.to_vector = None if rest is None else VectorFrames(rest, *layout)
+        self.to_vector = None if rest is None else VectorFrames(rest, *layout, reading.get("players", {}))
         self._to_image = None if image is None else ImageFrames(image, image_size, reading.get("levels"))
         self.to_frame: Any = self._to_image or self.to_vector
         self._window, self._screens = window, screens

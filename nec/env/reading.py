@@ -15,9 +15,11 @@ from nec.env.images import bounds_of, image_levels, is_image, pixels_of
 from nec.env.libraries import gym
 from nec.env.masks import MASK
 from nec.env.members import is_text, leaves_of, member_at, members_of, name_of, paths_of, without
+from nec.env.surroundings import find_player
 from nec.env.vectors import needs_precision
 
 Play = Callable[[int], Iterator[Any]]  # the observations of a few games of up to so many steps
+Watch = Callable[[], Iterator[Any]]  # those of game after game, each with the action that led to it
 FEW_STEPS, MORE_STEPS = 4, 50
 
 
@@ -26,6 +28,7 @@ class Wishes(NamedTuple):
     masks: bool = False
     grids: bool = True
     image_apart: bool = False  # whether the agent takes an image with a vector beside it
+    players: bool = False  # whether a grid is also read from the place of its player
 
 
 def reading_of(space: Any, wishes: Wishes, has_masks: bool, play: Play) -> State:
@@ -52,6 +55,16 @@ def reading_of(space: Any, wishes: Wishes, has_masks: bool, play: Play) -> State
     if rest is not None:
         reading["is_precise"] = needs_precision(rest, grids, map(copy.deepcopy, play(FEW_STEPS)))
     return reading
+
+
+def players_of(space: Any, grids: Sequence[str], watch: Watch) -> State:
+    """By their grid's name."""
+
+    def steps(path: Sequence[Any]) -> Iterator[tuple]:
+        return ((np.asarray(member_at(path, observation)), action) for observation, action in watch())
+
+    found = {name_of(path): find_player(leaf, steps(path)) for path, leaf in paths_of(space) if name_of(path) in grids}
+    return {name: player for name, player in found.items() if player}
 
 
 def _left_out(space: Any, keys: Sequence[str] | None, has_masks: bool) -> list[str]:

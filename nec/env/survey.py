@@ -7,7 +7,7 @@ import functools
 import inspect
 import random
 from dataclasses import dataclass
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, NamedTuple
 
 import numpy as np
 
@@ -21,10 +21,10 @@ from nec.env.description import NUMBERS, attributes_of, code_of, wrappers_of
 from nec.env.layers import layers_of, time_limit_of
 from nec.env.libraries import API, gym
 from nec.env.masks import legal_actions, offered_mask
-from nec.env.reading import Wishes, reading_of
+from nec.env.reading import Wishes, players_of, reading_of
 from nec.env.seeding import Seeder
 
-GAMES, STEPS, MORE_STEPS = 3, 4, 50
+GAMES, MANY_GAMES, STEPS, MORE_STEPS = 3, 100, 4, 50
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 
@@ -37,6 +37,13 @@ class Survey:
     reading: State
 
 
+class Moment(NamedTuple):
+    observation: Any
+    mask: Any
+    action: Any = None  # the one that led to it. None, like the reward, where a game begins.
+    reward: Any = None
+
+
 def survey(make: Callable[[], Any], is_known: bool, wishes: Wishes) -> Survey:
     """The id of a known task says all there is to say, and such a task may be slow to start."""
     with globals_preserved(), contextlib.ExitStack() as cleanup:
@@ -44,6 +51,7 @@ def survey(make: Callable[[], Any], is_known: bool, wishes: Wishes) -> Survey:
         _check_spaces(env)
         reading = reading_of(env.observation_space, wishes, False, lambda _: iter(()))
         if is_known or isinstance(env, AtariEnv):
+            _add_players(reading, env, wishes)
             return Survey(env, {"name": getattr(env, "game", _name_of(env)), "settings": {}, "code": ""}, reading)
         kinds = [type(layer) for layer in layers_of(env)]
         at_first, code = attributes_of(env), code_of(kinds, with_globals=True)
@@ -57,8 +65,9 @@ def survey(make: Callable[[], Any], is_known: bool, wishes: Wishes) -> Survey:
         _check_running_statistics(env)
         of_twin = attributes_of(twin)
         with contextlib.suppress(RunError, ValueError, LookupError, TypeError):
-            reading["masks"] = wishes.masks and any(mask is not None for *_, mask in _play(twin, STEPS))
+            reading["masks"] = wishes.masks and any(moment.mask is not None for moment in _play(twin, STEPS))
             reading = reading_of(env.observation_space, wishes, reading["masks"], functools.partial(_seen, env))
+        _add_players(reading, env, wishes)
         settings = dict(at_first)
         try:
             settings = _settings(env, twin, at_first, of_twin)
@@ -78,20 +87,21 @@ def _name_of(env: Any) -> str:
     return getattr(getattr(core, "spec", None), "id", None) or type(core).__name__
 
 
-def _play(env: Any, steps: int) -> Iterator[tuple[Any, Any, Any]]:
-    """The observations, rewards and masks of a few games, always from the same seeds and actions."""
+def _play(env: Any, steps: int, games: int = GAMES) -> Iterator[Moment]:
+    """Always from the same seeds and actions."""
     seeder, to_own, rng = Seeder(env), actions_of(env.action_space), np.random.default_rng(0)
     try:
-        for seed in range(GAMES):
+        for seed in range(games):
             observation, info = seeder.reset(seed)
             if not isinstance(info, (dict, type(None))):
                 raise TypeError("reset() gave no info")
             mask = None if to_own.continuous else offered_mask(env, observation, info)
-            yield observation, None, mask
-            for action in to_own.draw(steps, rng):
-                observation, reward, terminated, truncated, info = env.step(to_own(_allowed(action, mask, to_own)))
+            yield Moment(observation, mask)
+            for drawn in to_own.draw(steps, rng):
+                action = _allowed(drawn, mask, to_own)
+                observation, reward, terminated, truncated, info = env.step(to_own(action))
                 mask = None if to_own.continuous else offered_mask(env, observation, info)
-                yield observation, reward, mask
+                yield Moment(observation, mask, action, reward)
                 if terminated or truncated:
                     break
     except Exception as error:
@@ -100,6 +110,19 @@ def _play(env: Any, steps: int) -> Iterator[tuple[Any, Any, Any]]:
 
 def _seen(env: Any, steps: int) -> Iterator[Any]:
     return (observation for observation, *_ in _play(env, steps))
+
+
+def _add_players(reading: State, env: Any, wishes: Wishes) -> None:
+    if wishes.players:
+        with contextlib.suppress(RunError, ValueError, LookupError, TypeError):  # training's to report, with its step
+            reading["players"] = players_of(env.observation_space, reading["grids"], lambda: _watched(env))
+
+
+def _watched(env: Any) -> Iterator[tuple[Any, Any]]:
+    to_own = actions_of(env.action_space)
+    as_vector = np.array if to_own.continuous else Options(to_own.size, to_own.factors).one_hot
+    for observation, _, action, _ in _play(env, MORE_STEPS, MANY_GAMES):
+        yield observation, None if action is None else as_vector(np.array(action))
 
 
 def _allowed(action: Any, mask: Any, to_own: Actions) -> Any:
@@ -116,15 +139,15 @@ def _record(env: Any, steps: int, with_rewards: bool = True) -> list[bytes]:
             return b"".join(map(as_bytes, value.values() if isinstance(value, dict) else value))
         return b"" if value is None else np.asarray(value).tobytes()
 
-    return [as_bytes(step[:2] if with_rewards else step[0]) for step in _play(env, steps)]
+    return [as_bytes((each.observation, each.reward if with_rewards else None)) for each in _play(env, steps)]
 
 
 def _settings(env: Any, twin: Any, at_first: dict[str, str], of_twin: dict[str, str]) -> dict[str, str]:
     """The attributes that playing leaves alone. Those in which the copies differ must not be part of the task."""
     steady = dict(at_first)
     for played, before in ((env, at_first), (twin, of_twin)):
-        for number, (_, reward, _) in enumerate(_play(played, STEPS)):
-            if reward is None or number % 2:
+        for number, moment in enumerate(_play(played, STEPS)):
+            if moment.reward is None or number % 2:
                 now = attributes_of(played)
                 steady = {name: text for name, text in steady.items() if now.get(name) == before.get(name)}
     drawn = [name for name, text in steady.items() if of_twin.get(name, text) != text]

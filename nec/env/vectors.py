@@ -7,17 +7,24 @@ from typing import Any, Collection, Iterable, Sequence
 
 import numpy as np
 
+from nec.core.state import State
 from nec.env.grids import Cells
 from nec.env.libraries import gym
 from nec.env.members import finite, leaves_of, member_at, name_of
+from nec.env.surroundings import Surroundings
 
 MOST_ROUNDING = 0.01  # of a feature's range
 
 
 class VectorFrames:
-    """Members are flattened, with discrete values and the cells of `grids` one-hot. `members` gives their order."""
+    """Members are flattened, with discrete values and the cells of `grids` one-hot. `members` gives their order.
 
-    def __init__(self, space: Any, members: Sequence[Any] | None, grids: Collection[str], is_precise: bool) -> None:
+    After them come the surroundings of the `players`, which are given by their grid's name.
+    """
+
+    def __init__(
+        self, space: Any, members: Sequence[Any] | None, grids: Collection[str], is_precise: bool, players: State
+    ) -> None:
         leaves = leaves_of(space)
         if members:
             order = [name for name, _ in members]
@@ -28,15 +35,20 @@ class VectorFrames:
             kind = Cells(leaf) if name_of(path) in grids else leaf
             start, size = size, size + (kind.size if isinstance(kind, Cells) else int(gym.spaces.flatdim(leaf)))
             self._leaves.append((path, kind, slice(start, size)))
+        self._views: list[tuple[slice, Surroundings, slice]] = []
+        for way, _, cells in self._leaves:
+            if name_of(way) in players:
+                view = Surroundings(**players[name_of(way)])
+                start, size = size, size + view.size
+                self._views.append((cells, view, slice(start, size)))
         boxes = [kind.dtype for _, kind, _ in self._leaves if isinstance(kind, gym.spaces.Box)]
         self.shape: tuple[int, ...] = (size,)
         self.is_grid = bool(grids)
         widest = np.result_type(np.float64 if is_precise else np.float32, *boxes)  # wide enough to lose nothing
         is_whole = not boxes and all(leaf.dtype.kind != "f" for _, leaf in leaves)
         self.dtype = "uint8" if grids and is_whole else widest.name
-        self.one_hot = tuple(
-            (at.start, at.stop) for _, kind, at in self._leaves if not isinstance(kind, gym.spaces.Box)
-        )
+        spans = [at for _, kind, at in (*self._leaves, *self._views) if not isinstance(kind, gym.spaces.Box)]
+        self.one_hot = tuple((at.start, at.stop) for at in spans)
 
     @property
     def names(self) -> list[str]:
@@ -45,7 +57,7 @@ class VectorFrames:
         for path, _, span in self._leaves:
             member, count = ".".join(map(str, path)), span.stop - span.start
             names += [member] if member and count == 1 else [f"{member}[{number}]" for number in range(count)]
-        return names
+        return names + [f"around[{number}]" for number in range(self.shape[0] - len(names))]
 
     def __call__(self, observation: Any) -> np.ndarray:
         vector = np.zeros(self.shape, self.dtype)
@@ -61,6 +73,8 @@ class VectorFrames:
                 raise ValueError(
                     f"the observation has {value.size} features, but its space has {span.stop - span.start}"
                 )
+        for cells, view, span in self._views:
+            vector[span] = view(vector[cells])
         return finite(vector)
 
 
@@ -81,7 +95,7 @@ def _set_discrete(features: np.ndarray, space: Any, values: list[Any]) -> None:
 
 def needs_precision(space: Any, grids: Collection[str], observations: Iterable[Any]) -> bool:
     """Whether float32 would round away what varies in them, whatever type the space declares."""
-    vectors = np.array(list(map(VectorFrames(space, None, grids, is_precise=True), observations)), float)
+    vectors = np.array(list(map(VectorFrames(space, None, grids, is_precise=True, players={}), observations)), float)
     if not len(vectors):
         return False
     with np.errstate(over="ignore"):

@@ -90,7 +90,7 @@ def demo(request: Request, stop: Stop) -> None:
         seed = derive_seed(plan.seed, Stream.DEMO)  # not evaluation's games, whose luck has picked best.ckpt
         for game in plan.make_evaluator(env, watchers, seed).games(agent, checkpoint.content["step"], stop):
             rewards.append(game.reward)
-            print(f"game {len(rewards)}: reward {game.reward} in {game.length} steps", flush=True)
+            print(f"game {len(rewards)}: reward {round(game.reward, 10)} in {game.length} steps", flush=True)
         if keeper:
             print(keeper.write())
         if films:

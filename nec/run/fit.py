@@ -41,7 +41,7 @@ def is_same_id(one: str, other: str) -> bool:
 
 def loaded_wishes(wishes: Wishes, saved: State) -> Wishes:
     before = saved.get("reading", {})
-    return wishes._replace(grids=bool(before.get("grids")), image_apart=before.get("image") is not None)
+    return wishes._replace(grids=bool(before.get("grids")), image_apart=before.get("image") is not None, players=False)
 
 
 def loaded_reading(found: Survey, checkpoint: Checkpoint) -> State:
@@ -58,7 +58,7 @@ def loaded_reading(found: Survey, checkpoint: Checkpoint) -> State:
         reading["members"] = members
     if "levels" in reading and before.get("bounds", reading["bounds"]) == reading["bounds"]:
         reading["levels"] = before.get("levels")
-    return {**reading, "is_precise": before.get("is_precise", False)}
+    return {**reading, "is_precise": before.get("is_precise", False), "players": before.get("players", {})}
 
 
 def mismatch(checkpoint: Checkpoint, found: str) -> UserError:

@@ -93,6 +93,8 @@ class Plan:
         if self.reading.get("left_out"):
             members = ", ".join(f"observation{name}" for name in self.reading["left_out"])
             print(printable(f"Left out of the features: {members}."))
+        for name, player in self.reading.get("players", {}).items():
+            print(printable(f"observation{name} is also read around its player, in plane {player['plane']}."))
         if self.atari_protocol:
             sticky = self.constants.STICKY_ACTIONS
             print(f"Atari: STICKY_ACTIONS = {sticky:g}, 4 frames a step, up to 30 no-ops, raw scores.")
@@ -209,7 +211,8 @@ def _checked_plan(
         trust.check_keywords(inherited.get("ENV_KWARGS", {}))
     # To ask for convolutions, or for a size, is to say that it is an image.
     is_picture = bool(early.get("CONVS")) or "IMAGE_SIZE" in overrides.values
-    wishes = Wishes(early.OBSERVATION_KEYS, early.ACTION_MASKS, not is_picture, registry.needs_type(agent).takes_vector)
+    image_apart = registry.needs_type(agent).takes_vector
+    wishes = Wishes(early.OBSERVATION_KEYS, early.ACTION_MASKS, not is_picture, image_apart, early.GRID_SURROUNDINGS)
     saved = checkpoint.content["run"] if checkpoint else {}
     make = functools.partial(make_env, env, keywords=early.ENV_KWARGS, wrappers=early.WRAPPERS)
     found = survey(make, is_known(env) and not early.WRAPPERS, loaded_wishes(wishes, saved) if checkpoint else wishes)
