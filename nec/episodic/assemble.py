@@ -16,6 +16,7 @@ from nec.core.seeds import Stream, generator
 from nec.episodic.additions.boredom import Boredom
 from nec.episodic.additions.caution import Caution
 from nec.episodic.additions.doubt import Doubt
+from nec.episodic.additions.head_returns import HeadReturns
 from nec.episodic.additions.held_actions import HeldActions
 from nec.episodic.additions.leave_one_out import LeaveOneOut
 from nec.episodic.additions.life_penalty import LifePenalty
@@ -157,13 +158,15 @@ def _additions(
         additions.append(LoopBreaker(constants.LOOP_VISITS, options))
     if constants.Q_HEAD_SHARE:
         limit, rng = constants.Q_HEAD_DOUBT, generator(seed, Stream.HEAD, 1)
-        doubts = [Doubt(options, network, replay, limit, rng, averages)] if limit else []
+        doubts = [Doubt(options, network, replay, limit, constants.LEAVE_OUT_STEPS, rng, averages)] if limit else []
 
         def waits() -> bool:
             # It knows nothing of the bonus for novelty, and would drown it.
             return novelty.is_seeking or any(doubt.is_low for doubt in doubts)
 
-        head = QHead(spec, network, replay, _head_settings(constants), waits, generator(seed, Stream.HEAD), averages)
+        traces = 1 - 1 / constants.Q_HEAD_N_STEP, constants.Q_HEAD_RENEWAL
+        returns, settings = HeadReturns(options, memories, replay, constants.GAMMA, *traces), _head_settings(constants)
+        head = QHead(spec, network, replay, returns, settings, waits, generator(seed, Stream.HEAD), averages)
         additions += [*doubts, head]
     rate, chunk, trace = constants.REFRESH_RATE, constants.REFRESH_CHUNK, constants.REFRESH_LAMBDA
     return [*additions, Refresh(options, network, replay, rate, chunk, constants.GAMMA, trace, additions)]
@@ -176,9 +179,6 @@ def _head_settings(constants: Constants) -> HeadSettings:
         widths=constants.Q_HEAD_FCS,
         rate=constants.Q_HEAD_LR,
         interval=constants.Q_HEAD_INTERVAL,
-        n_step=constants.Q_HEAD_N_STEP,
-        gamma=constants.GAMMA,
         start=constants.LEARNING_START_STEP,
-        acts_slowly=not constants.ROOT_REWARDS,  # raw rewards may hold rare, large ones
-        finds_unit=not constants.ROOT_REWARDS,
+        has_raw_rewards=not constants.ROOT_REWARDS,
     )

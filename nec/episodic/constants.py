@@ -210,7 +210,18 @@ HEAD = [
     ),
     Constant("Q_HEAD_FCS", common.FCS.rule, "The widths of its hidden layers.", tags={STRUCTURAL}, before=[256]),
     Constant("Q_HEAD_INTERVAL", whole(1), "Steps per update of 128.", before=8),
-    Constant("Q_HEAD_N_STEP", whole(1, 256), "Rewards summed in its targets.", before=10),
+    Constant(
+        "Q_HEAD_N_STEP",
+        whole(1, 256),
+        "The mean number N of rewards in its targets: their lambda is 1 - 1 / N.",
+        before=10,
+    ),
+    Constant(
+        "Q_HEAD_RENEWAL",
+        optional(FRACTION),
+        "The lambda of the returns with which it renews the memories' values. `None`: it leaves them alone.",
+        before=None,
+    ),
 ]
 DECLARED = [*OBSERVATIONS, *RETURNS, *EXPLORATION, *ENCODER, *LEARNING, *MEMORY, *HEAD]
 

@@ -20,6 +20,7 @@ class Addition:
     """Override only the hooks that you need. Those for acting may change their arguments, and nothing else."""
 
     key = ""  # where the agent's state has its own; several may share one
+    is_resting = False  # while it is, `amend_values` must change nothing, and acting may skip its ops
 
     def __init_subclass__(cls) -> None:
         if not cls.key and {"get_state", "get_weights"} & set(vars(cls)):

@@ -8,7 +8,7 @@ import numpy as np
 
 from nec.core.devices import Placement
 from nec.core.experience import Arrays, fingerprints
-from nec.episodic.hooks import Addition
+from nec.episodic.hooks import Addition, hooks
 from nec.episodic.keys.encoder import Encoder
 from nec.episodic.memory.answer import Answer, Neighbours, Similarity, answer
 from nec.episodic.memory.dnd import MemorySettings, RowStep
@@ -86,10 +86,14 @@ class Network:
         with tf.name_scope("kernel/"):
             found = self._q(tf.expand_dims(keys, 1), neighbours, self._is_present(neighbours))
             self._neighbour_outputs = [neighbours.rows, found.weights, tf.squeeze(found.mean_distance, -1)]
-            q, weights, added = Values(found.value, found.weights, tf.zeros_like(found.value))
-        for addition in additions:
-            q, weights, added = addition.amend_values(Values(q, weights, added))
-        self._estimate_outputs = [keys, q, neighbours.rows, neighbours.values, weights, added, found.distances]
+            amended = plain = Values(found.value, found.weights, tf.zeros_like(found.value))
+        self._amending = [each for each in additions if hooks([each], "amend_values")]
+        for addition in self._amending:
+            amended = Values(*addition.amend_values(amended))
+        self._estimate_outputs = [
+            [keys, q, neighbours.rows, neighbours.values, weights, added, found.distances]
+            for q, weights, added in (amended, plain)
+        ]
 
     def build(self, optimizer: Optimizer, clipping: float | None, additions: Sequence[Addition]) -> None:
         with self.graph.as_default(), tf.device(self.placement.encoder):
@@ -146,7 +150,7 @@ class Network:
         self.optimizer_state.bind(session)
         for memory in self.memories:
             memory.bind(session)
-        self._estimate = session.function(encoder.inputs, self._estimate_outputs)
+        self._amended, self._plain = (session.function(encoder.inputs, each) for each in self._estimate_outputs)
         self._encode = session.function(encoder.inputs, [encoder.keys])
         self._neighbours = session.function([encoder.keys], self._neighbour_outputs)
         if self.learns:
@@ -162,7 +166,8 @@ class Network:
 
     def estimate(self, observations: np.ndarray, aside: Arrays) -> Estimate:
         """Every action's value, in one call into the graph."""
-        arrays = self._estimate(*self.encoder.prepare(observations, aside))
+        function = self._plain if all(each.is_resting for each in self._amending) else self._amended
+        arrays = function(*self.encoder.prepare(observations, aside))
         return Estimate._make([*arrays, fingerprints(observations, aside), aside])
 
     def compute_update(self, batch: Batch) -> Update:

@@ -98,23 +98,6 @@ class NECReplayBuffer(FrameRing):
         ids = self._ready(np.arange(self.oldest, self.count))
         return rng.choice(ids, size) if len(ids) else None
 
-    def sample_jumps(
-        self, size: int, length: int, gamma: float, rng: np.random.Generator
-    ) -> tuple[np.ndarray, ...] | None:
-        """Up to `length` steps as one: the ids at both ends, the discounted reward between, and the discount left."""
-        starts = self.sample(size, rng)
-        if starts is None:
-            return None
-        ends, rewards, discounts = starts, np.zeros(size, np.float32), np.ones(size, np.float32)
-        for _ in range(length):
-            slots = self.slots(ends)
-            later, is_terminal = self.following[slots], self.terminals[slots]
-            counts = is_terminal | (later != NONE)
-            rewards += counts * discounts * self.rewards[slots]
-            discounts *= np.where(counts, gamma * ~is_terminal, 1)
-            ends = np.where(counts & ~is_terminal, later, ends)
-        return starts, ends, rewards, discounts
-
     def _columns(self) -> Arrays:
         names = ("actions", "rewards", "terminals", "returns", "values", "states")
         return {**super()._columns(), **{name: getattr(self, name) for name in names}}

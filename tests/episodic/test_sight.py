@@ -160,20 +160,6 @@ def test_keys_from_before_the_player_was_found_are_made_again(monkeypatch):
     )
 
 
-def test_the_heads_targets_stop_at_death_and_bootstrap_at_a_time_limit():
-    agent = make_agent(nec.EnvWrapper(Counter()), N_STEP=1)
-    for endings in ({"terminal": True, "last": True}, {"last": True}, {}):
-        for t in range(3):
-            one_step(agent, t, 0, 1.0, t + 1, first=t == 0, **(endings if t == 2 else {}))
-    agent._writer.write()
-    starts, ends, rewards, discounts = agent.replay.sample_jumps(500, 10, 0.5, np.random.default_rng(0))
-    assert set(zip(starts, rewards, discounts, ends * (discounts > 0))) == {
-        *[(0, 1.75, 0, 0), (1, 1.5, 0, 0), (2, 1, 0, 0)],
-        *[(3, 1.75, 0.125, 6), (4, 1.5, 0.25, 6), (5, 1, 0.5, 6)],
-        *[(7, 1.5, 0.25, 9), (8, 1, 0.5, 9)],
-    }
-
-
 def test_rewards_become_signed_roots_of_their_size_in_typical_ones():
     transition = Transition(*[None] * 9)._replace(reward=np.array([10.0, 0, -70]))
     assert RootRewards().amend_transition(transition).reward == pytest.approx([0.5, 0, -np.sqrt(70 / 40)])

@@ -10,10 +10,11 @@ from nec.core.averages import Averages
 from nec.core.experience import LEGAL, Spec, Transition
 from nec.core.schedule import value_at
 from nec.core.state import State
+from nec.episodic.additions.head_returns import HeadReturns
 from nec.episodic.hooks import Addition
 from nec.episodic.network import Network, Values
 from nec.episodic.replay import NECReplayBuffer
-from nec.graph.dense import Head, Style, dueling, legal_only
+from nec.graph.dense import Head, Style, dueling
 from nec.graph.descent import Descent, Feeds, Follower, Objective, Problem
 from nec.graph.optimizer import Optimizer
 from nec.graph.parameters import Parameters
@@ -23,9 +24,10 @@ from nec.graph.variables import Weights
 
 BATCH = 128
 WEIGHT_DECAY = 2e-4  # per update
-FOLLOWING, FOLLOW_EVERY = 0.15, 4  # the share of the way that the target moves, and the updates between two moves
+FOLLOWING = 0.15  # the share of the way that the slow copy moves after a round
 LATEST_START = 2000  # stored steps
-SAMPLED_TOGETHER = 8  # batches
+ROUND = 8  # updates. Each round renews as many targets as it learns from.
+VALUED_TOGETHER = 256
 
 
 class HeadSettings(NamedTuple):
@@ -34,15 +36,12 @@ class HeadSettings(NamedTuple):
     widths: Sequence[int]
     rate: float | str
     interval: int  # steps per update
-    n_step: int
-    gamma: float
     start: int
-    acts_slowly: bool  # with the slow copy, whose values are steadier
-    finds_unit: bool  # or else values are of about 1
+    has_raw_rewards: bool  # which may be of any size, and hold rare, large ones
 
 
 class QHead(Addition):
-    """A dueling network learns N-step targets from a slow copy of itself. It has a share only while it learns."""
+    """A dueling network learns returns that bootstrap from its slow copy. It has a share only while it learns."""
 
     key = "head"
 
@@ -51,13 +50,14 @@ class QHead(Addition):
         spec: Spec,
         network: Network,
         replay: NECReplayBuffer,
+        returns: HeadReturns,
         settings: HeadSettings,
         waits: Callable[[], bool],
         rng: np.random.Generator,
         averages: Averages,
     ) -> None:
         self._spec, self._encoder, self._replay, self._settings = spec, network.encoder, replay, settings
-        self._waits, self._rng, self._averages = waits, rng, averages
+        self._returns, self._waits, self._rng, self._averages = returns, waits, rng, averages
         self._stages = None if settings.reads_keys else self._encoder.feature_stages
         self._steps = self._updates = 0
         self._squares = [0.0, 0]  # the sum of the batches' mean square targets, and their number
@@ -74,18 +74,13 @@ class QHead(Addition):
         self._weights = Weights(parameters.under(""))
         self._share, unit = parameters.add("share", 0.0), parameters.add("unit", 1.0)
         self._blend = Weights(parameters.under("share", "unit"))
-        self._q = unit * dueling((target if settings.acts_slowly else online)(inputs))
+        self._slow_q = unit * dueling(target(inputs))
+        self._q = self._slow_q if settings.has_raw_rewards else unit * dueling(online(inputs))
 
         feeds.update({f"input{number}": each for number, each in enumerate(self._encoder.inputs_of(self._stages))})
-        now, later = tf.split(inputs, 2)
-        later_q = legal_only(dueling(target(later)), feeds.rows(LEGAL, actions) if self._spec.masked else None)
-        groups = self._spec.factors or [actions]
-        later_value = tf.add_n([tf.reduce_max(each, 1) for each in tf.split(later_q, groups, 1)]) / len(groups)
-        targets = tf.stop_gradient(feeds.rows("reward") / unit + feeds.rows("discount") * later_value)
-        errors = feeds.rows("action", actions) * (dueling(online(now)) - targets[:, None])
-        loss = 2 * tf.nn.l2_loss(errors) / (BATCH * len(groups))
-        square = tf.square(tf.cast(unit, tf.float64)) * tf.cast(tf.reduce_mean(tf.square(targets)), tf.float64)
-        problem = Problem([Objective("head", loss, parameters.under("online/"), 10.0)], {"square": square})
+        errors = feeds.rows("action", actions) * (dueling(online(inputs)) - feeds.rows("target", 1) / unit)
+        loss = 2 * tf.nn.l2_loss(errors) / (BATCH * (len(self._spec.factors) or 1))
+        problem = Problem([Objective("head", loss, parameters.under("online/"), 10.0)], {})
         self._descent = Descent(feeds, problem, Optimizer("adam", 0.0, 0.9, 1e-6), WEIGHT_DECAY)
         self._target = Follower(parameters.under("target/"), parameters.under("online/"))
         self._optimizer = Weights(tf.global_variables("head/optimizer/"))
@@ -93,9 +88,10 @@ class QHead(Addition):
     def bind(self, session: Session) -> None:
         for part in (self._descent, self._target, self._weights, self._blend, self._optimizer):
             part.bind(session)
+        self._slow_values = session.function(self._encoder.inputs_of(self._stages), [self._slow_q])
         first_values = self._parameters.take_first_values()
         self._weights.set(first_values)
-        self._blend.set(first_values)
+        self._set_blend(first_values)
         self._target.follow(1.0)
 
     def amend_values(self, values: Values) -> Values:
@@ -108,50 +104,54 @@ class QHead(Addition):
 
     def run_if_due(self) -> None:
         settings, replay = self._settings, self._replay
-        due = (self._steps // settings.interval - self._updates) // SAMPLED_TOGETHER
+        due = (self._steps // settings.interval - self._updates) // ROUND
         is_ready = due and len(replay) >= min(settings.start, LATEST_START, replay.capacity)
         if is_ready and self._waits():
-            self._blend.set({**self._blend.get(), "head/share": 0.0})
+            self._set_blend({**self._blend.get(), "head/share": 0.0})
             is_ready = False
         for _ in range(due):
-            self._updates += SAMPLED_TOGETHER
+            self._updates += ROUND
             if is_ready:
                 self._learn()
 
     def _learn(self) -> None:
-        settings, replay = self._settings, self._replay
-        jumps = replay.sample_jumps(SAMPLED_TOGETHER * BATCH, settings.n_step, settings.gamma, self._rng)
-        if jumps is None:
+        replay, rate = self._replay, value_at(self._settings.rate, self._steps)
+        ids = replay.sample(ROUND * BATCH, self._rng)
+        if ids is None:
             return
-        starts, ends, rewards, discounts = (column.reshape(-1, BATCH) for column in jumps)
-        self._set_blend(rewards)
-        actions, rate = (
-            self._spec.as_vectors(replay.actions[replay.slots(starts)]),
-            value_at(settings.rate, self._steps),
-        )
-        for number in range(SAMPLED_TOGETHER):
-            inputs = self._encoder.prepare_stored(replay, np.append(starts[number], ends[number]), self._stages)
+        targets, actions = self._returns.targets(ids), self._spec.as_vectors(replay.actions[replay.slots(ids)])
+        self._set_blend({"head/share": self._settings.share, "head/unit": self._unit_with(targets)})
+        for span in (slice(start, start + BATCH) for start in range(0, len(ids), BATCH)):
+            inputs = self._encoder.prepare_stored(replay, ids[span], self._stages)
             batch: dict[str, Any] = {f"input{place}": each for place, each in enumerate(inputs)}
-            batch.update(action=actions[number], reward=rewards[number], discount=discounts[number])
-            outputs = self._descent.step({**batch, **(replay.aside(ends[number]) if self._spec.masked else {})}, [rate])
+            outputs = self._descent.step({**batch, "action": actions[span], "target": targets[span, None]}, [rate])
             self._averages.add("head_loss", float(outputs["head_loss"]))
-            if outputs["square"]:
-                self._squares = [self._squares[0] + float(outputs["square"]), self._squares[1] + 1]
-            if (number + 1) % FOLLOW_EVERY == 0:
-                self._target.follow(FOLLOWING)
+        self._target.follow(FOLLOWING)
+        self._returns.renew(len(ids), self._best_value)
 
-    def _set_blend(self, rewards: np.ndarray) -> None:
-        """The unit of its outputs is the root mean square of all targets so far, which changes ever more slowly."""
+    def _best_value(self, ids: np.ndarray) -> np.ndarray:
+        batches = np.array_split(ids, -(-len(ids) // VALUED_TOGETHER))
+        q = [self._slow_values(*self._encoder.prepare_stored(self._replay, each, self._stages))[0] for each in batches]
+        legal = self._replay.aside(ids)[LEGAL] if self._spec.masked else None
+        return self._spec.options.best_values(np.concatenate(q), legal)
+
+    def _unit_with(self, targets: np.ndarray) -> float:
+        """With raw rewards, that is the root mean square of all targets so far, which changes ever more slowly."""
+        if self._settings.has_raw_rewards and targets.any():
+            self._squares = [self._squares[0] + float(np.square(targets, dtype=float).mean()), self._squares[1] + 1]
         total, count = self._squares
-        unit = np.sqrt(total / count) if count else np.abs(rewards).max()
-        self._blend.set({"head/share": self._settings.share, "head/unit": self._settings.finds_unit * unit or 1.0})
+        return np.sqrt(total / count) if self._settings.has_raw_rewards and count else 1.0
+
+    def _set_blend(self, values: State) -> None:
+        self._blend.set(values)
+        self.is_resting = not values["head/share"]
 
     def get_weights(self) -> State:
         return {**self._weights.get(), **self._blend.get(), "squares": list(self._squares)}
 
     def set_weights(self, weights: State) -> None:
         self._weights.set(weights)
-        self._blend.set({"head/share": self._settings.share, "head/unit": 1.0, **weights})
+        self._set_blend({"head/share": self._settings.share, "head/unit": 1.0, **weights})
         self._squares = list(weights.get("squares", self._squares))
 
     def inherit(self, state: State) -> None:
@@ -160,10 +160,12 @@ class QHead(Addition):
             self._updates = self._steps // self._settings.interval
 
     def get_state(self) -> State:
-        counts = [self._steps, self._updates]
-        return {"optimizer": self._optimizer.get(), "rng": self._rng.bit_generator.state, "counts": counts}
+        own = {"counts": [self._steps, self._updates], "returns": self._returns.get_state()}
+        return {"optimizer": self._optimizer.get(), "rng": self._rng.bit_generator.state, **own}
 
     def set_state(self, state: State) -> None:
         self._optimizer.set(state["optimizer"])
         self._rng.bit_generator.state = state["rng"]
         self._steps, self._updates = state["counts"][:2]
+        if "returns" in state:  # since 0.5.0
+            self._returns.set_state(state["returns"])

@@ -219,6 +219,13 @@ class DND:
         self._store(rows, entries.keys[numbers], [stored[row] for row in latest], new_rows)
         return len(entries.returns) - len(new_rows)
 
+    def renew(self, states: np.ndarray, returns: np.ndarray) -> None:
+        """Each return counts as much as its share of its entry's visits. States that are not here are passed over."""
+        found = self.ledger.find(states)
+        rows, entry, counts = np.unique(found[found >= 0], return_inverse=True, return_counts=True)
+        values, visits = self.values.read(rows), np.maximum(self.ledger.visits[rows], counts)
+        self.values.write(rows, values + (np.bincount(entry, returns[found >= 0]) - counts * values) / visits)
+
     def remove(self, rows: np.ndarray) -> None:
         """The other rows close up in order, and the index is made anew."""
         kept = np.setdiff1d(np.arange(len(self)), rows)

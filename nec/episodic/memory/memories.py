@@ -66,6 +66,12 @@ class Memories(Sequence[DND]):
             revisits += self._dnds[action].write(Entries(*(column[is_own] for column in entries)))
         return revisits
 
+    def renew(self, taken: np.ndarray, states: np.ndarray, returns: np.ndarray) -> None:
+        """New returns for visits that have been written."""
+        for action in np.unique(taken).tolist():
+            is_own = (taken == action).any(axis=1)
+            self._dnds[action].renew(states[is_own], returns[is_own])
+
     def touch(self, rows: Sequence[np.ndarray]) -> None:
         """Note that these rows, by action, served as neighbours."""
         for dnd, own in zip(self._dnds, rows):
