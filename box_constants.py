@@ -66,6 +66,7 @@ DND_P = 20  # neighbours per lookup
 DND_KEY_SIZE = 16  # numbers per key
 DND_KERNEL = "relative"  # weights of neighbours: "inverse", "relative" (free of the keys' scale) or "mean"
 DND_DELTA = 0.1  # added to a squared distance; for "relative", as a share of the neighbours' mean
+ACTION_KINSHIP = 0.0  # share of their memories that actions lend each other if they move a player alike; unused here
 DND_OWN_VALUE = True  # whether a state that a memory holds answers with its own value alone
 DND_REVISIT = "renew"  # a known state's value: "renew" (by the refresh), "blend", "rise" (at once upwards) or "max"
 DND_ALPHA = 0.1  # share of the new return in a blend

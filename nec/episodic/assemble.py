@@ -18,6 +18,7 @@ from nec.episodic.additions.caution import Caution
 from nec.episodic.additions.doubt import Doubt
 from nec.episodic.additions.head_returns import HeadReturns
 from nec.episodic.additions.held_actions import HeldActions
+from nec.episodic.additions.kinship import Kinship
 from nec.episodic.additions.leave_one_out import LeaveOneOut
 from nec.episodic.additions.life_penalty import LifePenalty
 from nec.episodic.additions.loop_breaker import LoopBreaker
@@ -140,8 +141,11 @@ def _additions(
     """Those that have a place in a checkpoint, or draw random numbers, are there even when they are off."""
     memories, options, typical = network.memories, spec.options, writer.typical_reward
     novelty = Novelty(memories, writer, learner, constants.SEEK_NOVELTY)
+    sight, has_kin = network.encoder.sight, constants.ACTION_KINSHIP and not spec.factors
+    kinship = Kinship(spec.actions, sight, replay, constants.ACTION_KINSHIP) if sight and has_kin else None
     additions: list[Addition] = [
-        *([Watching(spec, network.encoder, replay)] if network.encoder.sight else []),
+        *([Watching(spec, network.encoder, replay)] if sight else []),
+        *([kinship] if kinship else []),
         *([RepeatCost(constants.REPEAT_COST, options)] if constants.REPEAT_COST else []),
         HeldActions(constants.EXPLORATION_HOLD, options),
         LeaveOneOut(memories, replay, constants.LEAVE_ONE_OUT, constants.LEAVE_OUT_STEPS),
@@ -164,9 +168,12 @@ def _additions(
             # It knows nothing of the bonus for novelty, and would drown it.
             return novelty.is_seeking or any(doubt.is_low for doubt in doubts)
 
+        def likeness() -> np.ndarray:
+            return kinship.likeness if kinship else np.eye(spec.actions)
+
         traces = 1 - 1 / constants.Q_HEAD_N_STEP, constants.Q_HEAD_RENEWAL
         returns, settings = HeadReturns(options, memories, replay, constants.GAMMA, *traces), _head_settings(constants)
-        head = QHead(spec, network, replay, returns, settings, waits, generator(seed, Stream.HEAD), averages)
+        head = QHead(spec, network, replay, returns, settings, waits, likeness, generator(seed, Stream.HEAD), averages)
         additions += [*doubts, head]
     rate, chunk, trace = constants.REFRESH_RATE, constants.REFRESH_CHUNK, constants.REFRESH_LAMBDA
     return [*additions, Refresh(options, network, replay, rate, chunk, constants.GAMMA, trace, additions)]

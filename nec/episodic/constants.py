@@ -162,6 +162,13 @@ MEMORY = [
         "d divided by the neighbours' mean. `'mean'`: all alike. Or your own.",
     ),
     Constant("DND_DELTA", POSITIVE, "That delta."),
+    Constant(
+        "ACTION_KINSHIP",
+        FRACTION,
+        "How far two actions that move the player of `'things'` alike share their memories and their head. 0: never.",
+        tags={STRUCTURAL},
+        before=0.0,
+    ),
     Constant("DND_OWN_VALUE", FLAG, "A state that a memory holds answers with its own value alone."),
     Constant(
         "DND_REVISIT",

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Mapping
 
 from nec.config.constant import Kind, by_name
 from nec.config.needs import Needs
-from nec.config.sizes import convolved
+from nec.config.sizes import convolved, dense
 from nec.config.values import MAX_STEPS
 from nec.core.errors import UserError
 from nec.core.state import State
@@ -16,6 +16,7 @@ from nec.episodic.keys.part import Keys
 from nec.episodic.sight import percept
 
 REPLAY_BYTES_PER_STEP = 41  # links, action, reward, return, value and fingerprint
+HEAD_BYTES_PER_STEP = 5  # its target
 LEDGER_BYTES_PER_ENTRY = 170  # mostly the Python dict from fingerprints to rows
 INDEX_SLACK = 1.5  # a cell's storage grows by doubling
 WEIGHT_COPIES = 9  # itself, its first value in the graph, two moments, and gradients in flight
@@ -125,6 +126,7 @@ class NecNeeds(Needs):
             entry += INDEX_SLACK * (2 * key_size + 16)
         steps = constants.FINAL_STEP + (sum(_memory_sizes(loaded)) if loaded else 0)
         step_bytes = spec.frame_bytes + REPLAY_BYTES_PER_STEP + 8 * spec.vector + spec.masked * spec.actions
+        step_bytes += HEAD_BYTES_PER_STEP * bool(constants.Q_HEAD_SHARE)
         if self.wants_screens:
             step_bytes += percept.size_of(spec.frame_shape[2])
         weights, activations = map(sum, zip(*(part.size() for part in filter(None, self.key_parts()))))
@@ -135,8 +137,16 @@ class NecNeeds(Needs):
             "REFRESH_CHUNK": renewed * spec.actions * (NEIGHBOUR_BYTES * constants.DND_P + RENEWAL_BYTES),
             "the number of actions": spec.actions * MEMORY_BYTES,
             "CONVS or FCS": 4 * WEIGHT_COPIES * weights,
+            "Q_HEAD_FCS": 4 * WEIGHT_COPIES * self._head_weights(),
             "BATCH_SIZE": 4 * ACTIVATION_COPIES * constants.BATCH_SIZE * (activations + constants.DND_P * key_size),
         }
+
+    def _head_weights(self) -> int:
+        spec, constants = self.spec, self.constants
+        inputs = spec.window * spec.frame_shape[0]
+        if spec.is_image:
+            inputs = percept.size_of(spec.frame_shape[2]) if self.wants_screens else constants.DND_KEY_SIZE
+        return dense(inputs, *constants.Q_HEAD_FCS, 1 + spec.actions)[0] * bool(constants.Q_HEAD_SHARE)
 
     def reservations(self) -> dict[str, float]:
         constants = self.constants

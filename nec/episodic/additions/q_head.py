@@ -14,7 +14,7 @@ from nec.episodic.additions.head_returns import HeadReturns
 from nec.episodic.hooks import Addition
 from nec.episodic.network import Network, Values
 from nec.episodic.replay import NECReplayBuffer
-from nec.graph.dense import Head, Style, dueling
+from nec.graph.dense import Head, Style
 from nec.graph.descent import Descent, Feeds, Follower, Objective, Problem
 from nec.graph.optimizer import Optimizer
 from nec.graph.parameters import Parameters
@@ -53,11 +53,13 @@ class QHead(Addition):
         returns: HeadReturns,
         settings: HeadSettings,
         waits: Callable[[], bool],
+        likeness: Callable[[], np.ndarray],
         rng: np.random.Generator,
         averages: Averages,
     ) -> None:
         self._spec, self._encoder, self._replay, self._settings = spec, network.encoder, replay, settings
         self._returns, self._waits, self._rng, self._averages = returns, waits, rng, averages
+        self._likeness = likeness
         self._stages = None if settings.reads_keys else self._encoder.feature_stages
         self._steps = self._updates = 0
         self._squares = [0.0, 0]  # the sum of the batches' mean square targets, and their number
@@ -73,12 +75,13 @@ class QHead(Addition):
         online, target = (Head(parameters, name, *shape, style, 0.0) for name in ("online", "target"))
         self._weights = Weights(parameters.under(""))
         self._share, unit = parameters.add("share", 0.0), parameters.add("unit", 1.0)
-        self._blend = Weights(parameters.under("share", "unit"))
-        self._slow_q = unit * dueling(target(inputs))
-        self._q = self._slow_q if settings.has_raw_rewards else unit * dueling(online(inputs))
+        to_q = parameters.add("to_q", _dueling(np.eye(actions)))
+        self._blend = Weights(parameters.under("share", "unit", "to_q"))
+        self._slow_q = unit * (target(inputs) @ to_q)
+        self._q = self._slow_q if settings.has_raw_rewards else unit * (online(inputs) @ to_q)
 
         feeds.update({f"input{number}": each for number, each in enumerate(self._encoder.inputs_of(self._stages))})
-        errors = feeds.rows("action", actions) * (dueling(online(inputs)) - feeds.rows("target", 1) / unit)
+        errors = feeds.rows("action", actions) * (online(inputs) @ to_q - feeds.rows("target", 1) / unit)
         loss = 2 * tf.nn.l2_loss(errors) / (BATCH * (len(self._spec.factors) or 1))
         problem = Problem([Objective("head", loss, parameters.under("online/"), 10.0)], {})
         self._descent = Descent(feeds, problem, Optimizer("adam", 0.0, 0.9, 1e-6), WEIGHT_DECAY)
@@ -120,7 +123,7 @@ class QHead(Addition):
         if ids is None:
             return
         targets, actions = self._returns.targets(ids), self._spec.as_vectors(replay.actions[replay.slots(ids)])
-        self._set_blend({"head/share": self._settings.share, "head/unit": self._unit_with(targets)})
+        self._set_blend(self._active_blend(self._unit_with(targets)))
         for span in (slice(start, start + BATCH) for start in range(0, len(ids), BATCH)):
             inputs = self._encoder.prepare_stored(replay, ids[span], self._stages)
             batch: dict[str, Any] = {f"input{place}": each for place, each in enumerate(inputs)}
@@ -142,6 +145,9 @@ class QHead(Addition):
         total, count = self._squares
         return np.sqrt(total / count) if self._settings.has_raw_rewards and count else 1.0
 
+    def _active_blend(self, unit: float) -> State:
+        return {"head/share": self._settings.share, "head/unit": unit, "head/to_q": _dueling(self._likeness())}
+
     def _set_blend(self, values: State) -> None:
         self._blend.set(values)
         self.is_resting = not values["head/share"]
@@ -151,7 +157,7 @@ class QHead(Addition):
 
     def set_weights(self, weights: State) -> None:
         self._weights.set(weights)
-        self._set_blend({"head/share": self._settings.share, "head/unit": 1.0, **weights})
+        self._set_blend({**self._active_blend(1.0), **weights})
         self._squares = list(weights.get("squares", self._squares))
 
     def inherit(self, state: State) -> None:
@@ -169,3 +175,10 @@ class QHead(Addition):
         self._steps, self._updates = state["counts"][:2]
         if "returns" in state:  # since 0.5.0
             self._returns.set_state(state["returns"])
+
+
+def _dueling(likeness: np.ndarray) -> np.ndarray:
+    """From outputs that are V and then one for each action, to Q = V + A - mean(A). Kin share parts of their A."""
+    sizes, directions = np.linalg.eigh(likeness)
+    root = directions * np.sqrt(np.maximum(sizes, 0)) @ directions.T
+    return np.vstack([np.ones(len(root)), root - root.mean(axis=1, keepdims=True)])

@@ -87,6 +87,10 @@ class Sight:
         now, before = _shrunk(frames[-1], side), _shrunk(frames[max(len(frames) - 2, 0)], side)
         numbers[: 2 * len(now)] = np.concatenate([now, now - before])
 
+    def speeds_in(self, percepts: np.ndarray) -> np.ndarray:
+        """The player's, across and down. 0 if there is none."""
+        return percepts[:, self._at["motion"]][:, :2] * float(self.player.colour >= 0)
+
     def settle(self, screens: Sequence[np.ndarray], first: np.ndarray, options: np.ndarray) -> None:
         """From screens in the order of their games, and the options [steps, factors] that were taken on each."""
         seen, zoom = [find_things(screen)[0].copy() for screen in screens], zoom_of(screens[0].shape)

@@ -1,0 +1,66 @@
+"""Actions that move the player alike share what is known of them, as "up" does with "up and fire"."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nec.core.state import State
+from nec.episodic.hooks import Addition
+from nec.episodic.keys.part import PERCEPT
+from nec.episodic.network import Estimate
+from nec.episodic.replay import NO_ACTION, NECReplayBuffer
+from nec.replay.ring import NONE
+
+if TYPE_CHECKING:
+    from nec.episodic.sight.sight import Sight
+
+LEAST_TRIES = 10
+NEARNESS_DELTA, TINY = 0.1, 1e-12
+
+
+class Kinship(Addition):
+    """`likeness` is [actions, actions]: 1 for an action itself, and at most `most` for another."""
+
+    key = "kinship"
+
+    def __init__(self, actions: int, sight: Sight, replay: NECReplayBuffer, most: float) -> None:
+        self._sight, self._replay, self._most = sight, replay, most
+        self.likeness, self._is_known = np.eye(actions, dtype=np.float32), False
+
+    def run_if_due(self) -> None:
+        if self._sight.is_settled and not self._is_known:
+            replay, self._is_known = self._replay, True
+            slots = replay.slots(np.arange(replay.oldest, replay.count))
+            slots = slots[(replay.following[slots] != NONE) & (replay.actions[slots] != NO_ACTION)]
+            moves = self._sight.speeds_in(replay.aside(replay.following[slots])[PERCEPT])
+            self.likeness = likeness_of(replay.actions[slots], moves, len(self.likeness), self._most)
+
+    def amend_estimate(self, estimate: Estimate) -> None:
+        """An action's memories give way to those of its kin, the more so the nearer those are."""
+        is_present = estimate.weights > 0
+        counts = is_present.sum(axis=2, dtype=np.float32)
+        distances = (estimate.distances * is_present).sum(axis=2) / np.maximum(counts, 1)
+        nearness = (counts > 0) / (distances / (distances.mean(axis=1, keepdims=True) + TINY) + NEARNESS_DELTA)
+        total = nearness @ self.likeness + TINY
+        estimate.q[:] = estimate.added + (nearness * (estimate.q - estimate.added)) @ self.likeness / total
+        estimate.weights[:] *= (nearness / total)[..., None]
+
+    def get_weights(self) -> State:
+        return {"likeness": self.likeness, "is_known": self._is_known}
+
+    def set_weights(self, weights: State) -> None:
+        self.likeness, self._is_known = weights["likeness"], weights["is_known"]
+
+
+def likeness_of(actions: np.ndarray, moves: np.ndarray, count: int, most: float) -> np.ndarray:
+    """From the player's `moves` [N, 2] after each of the `actions`. If it never moves, no two are kin."""
+    tries = np.bincount(actions, minlength=count)
+    effects = np.column_stack([np.bincount(actions, axis, count) for axis in moves.T]) / np.maximum(tries, 1)[:, None]
+    is_tried = tries >= LEAST_TRIES
+    spread = effects[is_tried].var(axis=0).max() if is_tried.any() else 0
+    if not spread:
+        return np.eye(count, dtype=np.float32)
+    alike = np.exp(-np.square(effects[:, None] - effects).sum(axis=2) / spread) * is_tried * is_tried[:, None]
+    return np.maximum(most * alike, np.eye(count)).astype(np.float32)
