@@ -33,6 +33,9 @@ class Addition:
     def amend_estimate(self, estimate: Estimate) -> None:
         """Change the values on which the agent acts, and from which returns bootstrap."""
 
+    def amend_sources(self, shares: np.ndarray, action: int, seen: Arrays) -> None:
+        """For the explanation of a decision's `extras`: how much each action's memory says of this one's value."""
+
     def initial_carry(self, count: int) -> Arrays:
         return {}
 

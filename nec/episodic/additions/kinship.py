@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nec.core.experience import Arrays
 from nec.core.state import State
 from nec.episodic.hooks import Addition
 from nec.episodic.keys.part import PERCEPT
@@ -16,7 +17,7 @@ from nec.replay.ring import NONE
 if TYPE_CHECKING:
     from nec.episodic.sight.sight import Sight
 
-LEAST_TRIES = 10
+LEAST_TRIES, LEAST_LIKENESS = 10, 0.1
 NEARNESS_DELTA, TINY = 0.1, 1e-12
 
 
@@ -38,20 +39,28 @@ class Kinship(Addition):
             self.likeness = likeness_of(replay.actions[slots], moves, len(self.likeness), self._most)
 
     def amend_estimate(self, estimate: Estimate) -> None:
-        """An action's memories give way to those of its kin, the more so the nearer those are."""
-        is_present = estimate.weights > 0
-        counts = is_present.sum(axis=2, dtype=np.float32)
-        distances = (estimate.distances * is_present).sum(axis=2) / np.maximum(counts, 1)
-        nearness = (counts > 0) / (distances / (distances.mean(axis=1, keepdims=True) + TINY) + NEARNESS_DELTA)
-        total = nearness @ self.likeness + TINY
-        estimate.q[:] = estimate.added + (nearness * (estimate.q - estimate.added)) @ self.likeness / total
-        estimate.weights[:] *= (nearness / total)[..., None]
+        """An action's memory gives way to those of its kin, the more so the nearer their entries are."""
+        nearness = _nearness(estimate.weights, estimate.distances)
+        remembered = (nearness * (estimate.q - estimate.added)) @ self.likeness / (nearness @ self.likeness + TINY)
+        estimate.q[:] = estimate.added + remembered
+
+    def amend_sources(self, shares: np.ndarray, action: int, seen: Arrays) -> None:
+        lent = _nearness(seen["weights"], seen["distances"])[0] * self.likeness[action]
+        shares[:] = lent / (lent.sum() + TINY)
 
     def get_weights(self) -> State:
         return {"likeness": self.likeness, "is_known": self._is_known}
 
     def set_weights(self, weights: State) -> None:
         self.likeness, self._is_known = weights["likeness"], weights["is_known"]
+
+
+def _nearness(weights: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """[N, actions]: the relative kernel, on each memory's mean distance. 0 for an empty one."""
+    is_present = weights > 0
+    counts = is_present.sum(axis=2, dtype=np.float32)
+    means = (distances * is_present).sum(axis=2) / np.maximum(counts, 1)
+    return (counts > 0) / (means / (means.mean(axis=1, keepdims=True) + TINY) + NEARNESS_DELTA)
 
 
 def likeness_of(actions: np.ndarray, moves: np.ndarray, count: int, most: float) -> np.ndarray:
@@ -63,4 +72,4 @@ def likeness_of(actions: np.ndarray, moves: np.ndarray, count: int, most: float)
     if not spread:
         return np.eye(count, dtype=np.float32)
     alike = np.exp(-np.square(effects[:, None] - effects).sum(axis=2) / spread) * is_tried * is_tried[:, None]
-    return np.maximum(most * alike, np.eye(count)).astype(np.float32)
+    return np.maximum(most * alike * (alike > LEAST_LIKENESS), np.eye(count)).astype(np.float32)

@@ -22,6 +22,7 @@ class Memory:
     visits: int
     observation: np.ndarray | None  # the newest frame that the agent saw then; None once the replay has dropped it
     game: int | None  # of that visit, from 1 for the oldest in the replay
+    action: int  # the one that was taken then, which may be kin to the one explained
 
 
 @dataclass(frozen=True)
@@ -96,20 +97,22 @@ def explain(agent: EpisodicAgent, decision: Decision, dimension: int | None = No
     action, other = clearest if dimension is None else pairs[dimension]
 
     def of(option: int, runner_up: Explanation | None = None) -> Explanation:
-        memories = _memories(agent, option, *(seen[name][0, option] for name in ("rows", "weights", "values")))
+        shares = (np.arange(options.size) == option).astype(np.float32)
+        for addition in agent.additions:
+            addition.amend_sources(shares, option, seen)
+        memories = _memories(agent, seen["rows"][0], seen["weights"][0] * shares[:, None], seen["values"][0])
         return Explanation(option, q.tolist(), memories, float(seen["added"][0, option]), legal.tolist(), runner_up)
 
     return of(action, None if other is None else of(other))
 
 
-def _memories(
-    agent: EpisodicAgent, action: int, rows: np.ndarray, weights: np.ndarray, values: np.ndarray
-) -> list[Memory]:
-    ledger, replay, memories = agent.memories[action].ledger, agent.replay, []
-    for number in (number for number in np.argsort(-weights, kind="stable") if weights[number] > 0):
-        row = rows[number]
+def _memories(agent: EpisodicAgent, rows: np.ndarray, weights: np.ndarray, values: np.ndarray) -> list[Memory]:
+    """The arrays are [actions, p]."""
+    replay, memories = agent.replay, []
+    for at in sorted(zip(*np.nonzero(weights > 0)), key=lambda at: -weights[at]):
+        ledger, row = agent.memories[at[0]].ledger, rows[at]
         frame = replay.frame(int(ledger.sources[row]))
         game = None if frame is None else int(replay.games()[replay.slots(ledger.sources[row])])
-        stored = float(weights[number]), float(values[number]), int(ledger.steps[row]), int(ledger.visits[row])
-        memories.append(Memory(*stored, frame, game))
+        stored = float(weights[at]), float(values[at]), int(ledger.steps[row]), int(ledger.visits[row])
+        memories.append(Memory(*stored, frame, game, int(at[0])))
     return memories

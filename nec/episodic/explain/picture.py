@@ -43,7 +43,7 @@ def draw(
     _action_values(canvas, explanation, names.actions)
     reason = explanation.why_not(_short(names.actions[other.action]) if other else "")
     _text(canvas, reason, PANEL, MEMORIES_TOP - 36, RUNNER_UP)
-    _memories(canvas, explanation, _short(names.actions[explanation.action]), names.features)
+    _memories(canvas, explanation, names)
     return canvas
 
 
@@ -99,7 +99,8 @@ def _action_values(canvas: np.ndarray, explanation: Explanation, names: Sequence
         _text(canvas, f"{values[action]:.4g}", x + 148 + bar_width, y, colour)
 
 
-def _memories(canvas: np.ndarray, explanation: Explanation, name: str, features: Sequence[str]) -> None:
+def _memories(canvas: np.ndarray, explanation: Explanation, names: Names) -> None:
+    name = _short(names.actions[explanation.action])
     games, count, share = explanation.by_game(), len(explanation.memories), explanation.memory_share
     if not games:
         _text(canvas, f"The agent has no memory of {name} yet", PANEL, MEMORIES_TOP, size=0.62)
@@ -111,7 +112,10 @@ def _memories(canvas: np.ndarray, explanation: Explanation, name: str, features:
         summary += f" The head, {1 - share:.0%}, adds {explanation.head:.3g}."
     _text(canvas, summary, PANEL, MEMORIES_TOP + LINE + 2, FAINT)
     for number, (memory, weight) in enumerate(games[:SHOWN_MEMORIES]):
-        _card(canvas, memory, weight, features, PANEL + number * CARD, MEMORIES_TOP + 2 * LINE + 12)
+        x, y = PANEL + number * CARD, MEMORIES_TOP + 2 * LINE + 12
+        _card(canvas, memory, weight, names.features, x, y)
+        if memory.action != explanation.action:
+            _text(canvas, f"with {_short(names.actions[memory.action])}", x, y + 3 * LINE + THUMBNAIL + 12, FAINT)
 
 
 def _card(canvas: np.ndarray, memory: Memory, weight: float, features: Sequence[str], x: int, y: int) -> None:
