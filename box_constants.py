@@ -22,16 +22,16 @@ STATE_HISTORY = 0  # earlier, different observations that tell a state from othe
 GAMMA = 0.99  # discount per step
 N_STEP = 20  # rewards summed before bootstrapping, in steps; None: the whole episode
 ROOT_REWARDS = False  # whether rewards are learned as the signed root of their size in typical rewards
-REFRESH_RATE = 16  # stored steps whose keys and values are renewed, per step; 0: none
+REFRESH_RATE = 8  # stored steps whose keys and values are renewed, per step; 0: none
 REFRESH_CHUNK = 32_768  # stored steps renewed together
 REFRESH_LAMBDA = 0.8  # share of a renewed return that follows the stored trajectory; None: only keys are renewed
 
 # Exploration
 EXPLORATION_TYPE = "linear"  # "linear": epsilon falls from 1; "constant": it stays at EXPLORATION_EPSILON
-EXPLORATION_EPSILON = 0.003  # final chance of a random action, per step
+EXPLORATION_EPSILON = 0.015  # final chance of a random action, per step
 EXPLORATION_START_STEP = 0  # step at which epsilon starts to fall
 EXPLORATION_DURATION = 2000  # steps over which it falls
-EXPLORATION_HOLD = 32  # longest time for which a random action is held, in steps; 1: not held
+EXPLORATION_HOLD = 16  # longest time for which a random action is held, in steps; 1: not held
 SEEK_NOVELTY = True  # whether rare states are favoured until rewards differ, and recurring ones try every action
 UNREWARDED_EPSILON = 0.0  # least chance of a random action until the first reward, per step
 UNREWARDED_STEPS = None  # steps without a reward after which that holds again; None: never
@@ -50,11 +50,11 @@ REPLAY_BUFFER_SIZE = 100_000  # steps kept for replay
 DEMONSTRATIONS = None  # a Minari data set or a file of segments to start from; None: none
 BATCH_SIZE = 32  # steps per update
 LEARNING_START_STEP = 1000  # step of the first update
-UPDATE_INTERVAL = 4  # steps between updates
+UPDATE_INTERVAL = 16  # steps between updates
 LEAVE_ONE_OUT = True  # whether a replayed step's own entry is kept from answering for it
 LEAVE_OUT_STEPS = 0  # steps before and after it whose entries are too
 REWARD_RANGE = (0.1, 100)  # sizes into which the loss scales a typical reward that lies outside; None: no limits
-LR = 1e-3  # the encoder's learning rate
+LR = 4e-3  # the encoder's learning rate
 OPTIMIZER = "adam"  # the encoder's optimizer: "adam" or "rmsprop"
 MOMENTUM = 0.9  # decay of the optimizer's mean gradient, per update; 0: none
 EPSILON = 1e-6  # added to the optimizers' root mean square gradient
@@ -76,12 +76,12 @@ DND_RECALL = 0.96  # share of the true neighbours that the index tunes itself to
 
 # Head
 Q_HEAD_SHARE = 0.75  # share of a value that comes from a network; 0: there is none
-Q_HEAD_DOUBT = 0.5  # share of the returns' variance that the memory must miss for it to count; 0: always
-Q_HEAD_LR = "linear(5e-4,2e-4,1e5)"  # its learning rate; a number or a schedule
+Q_HEAD_DOUBT = 0.0  # share of the returns' variance that the memory must miss for it to count; 0: always
+Q_HEAD_LR = "linear(1.5e-3,1.5e-4,5e4)"  # its learning rate; a number or a schedule
 Q_HEAD_INPUT = "features"  # what it reads: "features" (what the keys are made of) or "keys"
 Q_HEAD_FCS = [128, 128]  # widths of its hidden layers, in units
-Q_HEAD_INTERVAL = 8  # steps between its updates
-Q_HEAD_N_STEP = 5  # mean number of rewards summed in its targets, in steps
+Q_HEAD_INTERVAL = 4  # steps between its updates
+Q_HEAD_N_STEP = 10  # mean number of rewards summed in its targets, in steps
 Q_HEAD_RENEWAL = None  # lambda of the returns with which it renews the memories' values; None: it does not
 
 # Hardware

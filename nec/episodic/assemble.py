@@ -162,7 +162,7 @@ def _additions(
         additions.append(LoopBreaker(constants.LOOP_VISITS, options))
     if constants.Q_HEAD_SHARE:
         limit, rng = constants.Q_HEAD_DOUBT, generator(seed, Stream.HEAD, 1)
-        doubts = [Doubt(options, network, replay, limit, constants.LEAVE_OUT_STEPS, rng, averages)] if limit else []
+        doubts = [Doubt(options, network, replay, limit, rng, averages)] if limit else []
 
         def waits() -> bool:
             # It knows nothing of the bonus for novelty, and would drown it.

@@ -58,7 +58,11 @@ RETURNS = [
         tags={STRUCTURAL},
         before=False,
     ),
-    Constant("REFRESH_RATE", number(0, 10_000), "Replayed steps whose entries are renewed, per step. 0: none."),
+    Constant(
+        "REFRESH_RATE",
+        number(0, 10_000),
+        "Replayed steps whose entries are renewed, per step; up to 4 times as many if states recur. 0: none.",
+    ),
     Constant("REFRESH_CHUNK", whole(1, MAX_ROWS), "How many are renewed together. The run pauses for one chunk."),
     Constant("REFRESH_LAMBDA", optional(FRACTION), "The lambda of renewed returns. `None`: only keys are renewed."),
 ]
@@ -300,6 +304,7 @@ MFEC = {
     "DND_ALPHA": 0.1,
     "DND_LR": 0,
 }
+MFEC_FOR_VECTORS = {"UPDATE_INTERVAL": 4, "LR": 1e-3}
 MFEC_FOR_IMAGES = {
     "CONVS": [(16, 4, 2), (32, 4, 2)],
     "EXPLORATION_DURATION": 5000,
@@ -333,7 +338,6 @@ SCREEN = {
 # What differs from box_constants.py on a grid
 GRID = {
     "STATE_HISTORY": 1,
-    "REFRESH_RATE": 8,
     "EXPLORATION_HOLD": 1,
     "EXPLORATION_DURATION": 500,
     "REPEAT_COST": 0.3,
@@ -346,9 +350,10 @@ GRID = {
     "DND_KEY_SIZE": 64,
     "DND_RECALL": 0.85,
     "Q_HEAD_SHARE": 0.5,
-    "Q_HEAD_DOUBT": 0.0,
     "Q_HEAD_FCS": [128],
     "Q_HEAD_LR": "linear(1.5e-3,2e-4,1e5)",
+    "Q_HEAD_INTERVAL": 8,
+    "Q_HEAD_N_STEP": 5,
 }
 
 # Demonstrations take the place of the random start.

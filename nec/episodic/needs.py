@@ -165,7 +165,7 @@ class MfecNeeds(NecNeeds):
 
     @classmethod
     def variant(cls, kind: Kind) -> dict[str, Any]:
-        return cls.published(own.MFEC, own.MFEC_FOR_IMAGES if kind.images else {})
+        return cls.published(own.MFEC, own.MFEC_FOR_IMAGES if kind.images else own.MFEC_FOR_VECTORS)
 
     @classmethod
     def presets(cls, kind: Kind) -> dict[str, dict[str, Any]]:

@@ -17,10 +17,7 @@ KEPT = 0.75  # of the sums at each measurement, so that a rare outcome counts fo
 
 
 class Doubt(Addition):
-    """A stored return is compared with what its neighbours say without it, and without those within `reach` steps.
-
-    They know nothing where luck decides, or where no other game has come near.
-    """
+    """A stored return is compared with what its neighbours say without it. Where luck decides, they know nothing."""
 
     key = "doubt"
 
@@ -30,12 +27,11 @@ class Doubt(Addition):
         network: Network,
         replay: NECReplayBuffer,
         limit: float,
-        reach: int,
         rng: np.random.Generator,
         averages: Averages,
     ) -> None:
         self._options, self._network, self._replay = options, network, replay
-        self._limit, self._reach, self._rng, self._averages = limit, reach, rng, averages
+        self._limit, self._rng, self._averages = limit, rng, averages
         self._steps, self._error, self._variance = 0, 0.0, 0.0
 
     @property
@@ -55,11 +51,11 @@ class Doubt(Addition):
         said = np.zeros(SAMPLE)
         for action in np.unique(taken).tolist():
             own, memory = taken == action, memories[action]
-            near, itself = rows[own, action], memory.ledger.find(replay.states[slots[own]])[:, None]
-            steps_apart = np.abs(memory.ledger.sources.take(near, mode="clip") - ids[own, None]) / replay.env_count
-            others = weights[own, action] * (near != itself) * (steps_apart > self._reach)
-            values, total = memory.values.read(near.ravel()).reshape(near.shape), others.sum(axis=1)
-            said[own] = np.where(total, (others * values).sum(axis=1) / np.maximum(total, 1e-30), returns.mean())
+            others = weights[own, action] * (
+                rows[own, action] != memory.ledger.find(replay.states[slots[own]])[:, None]
+            )
+            values = memory.values.read(rows[own, action].ravel()).reshape(others.shape)
+            said[own] = (others * values).sum(axis=1) / np.maximum(others.sum(axis=1), 1e-30)
         self._steps, self._error = 0, KEPT * self._error + float(np.square(said - returns).mean())
         self._variance = KEPT * self._variance + float(returns.var())
         if self._variance:
