@@ -1,6 +1,6 @@
 """Our DQN beside Stable-Baselines3's with the Zoo's settings: `python -m benchmarks.dqn [TASK ...] [--seeds N]`.
 
-The two take turns, seed by seed, with one thread each. A pair that is kept already is not run again.
+Each has one thread. Stable-Baselines3 is not run again on a seed whose result is kept.
 `--race` times them instead, for which the machine must be quiet.
 """
 
@@ -91,8 +91,9 @@ def main() -> None:
     if flags.race:
         return publish("speed_dqn", {task: heat(task) for task in flags.tasks})
     for task in flags.tasks:
-        for seed in (seed for seed in range(flags.seeds) if f"{task} seed {seed}" not in kept("learning_dqn_rival")):
-            rival = {**theirs(task, seed), "versions": provenance(DQN_PYTHON)["versions"]}
+        for seed in range(flags.seeds):
+            rival = kept("learning_dqn_rival").get(f"{task} seed {seed}", {}).get("Stable-Baselines3")
+            rival = rival or {**theirs(task, seed), "versions": provenance(DQN_PYTHON)["versions"]}
             row = {**provenance(), "ours": ours(task, seed), "Stable-Baselines3": rival}
             publish_rows("learning_dqn_rival", {f"{task} seed {seed}": row})
 

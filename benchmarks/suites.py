@@ -26,6 +26,8 @@ OWN_TASKS = {
     "MiniGrid": "--env MiniGrid-Empty-Random-6x6-v0,MiniGrid-LavaGapS5-v0 --steps 30000",
     "continuous": "--env Pendulum-v1,MountainCarContinuous-v0,InvertedPendulumBulletEnv-v0 --steps 20000",
     "Taxi": "--env Taxi-v4 --steps 30000 --set EVAL_INTERVAL=2500 --set ACTION_MASKS=True,False",
+    "MountainCar": "--env MountainCar-v0 --steps 10000",
+    "FrozenLake": LAKE,
     "LunarLander": "--env LunarLander-v3 --steps 50000",
     "MinAtar": "--env MinAtar/Breakout-v1,MinAtar/SpaceInvaders-v1 --steps 1e5",
 }

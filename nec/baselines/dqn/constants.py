@@ -15,10 +15,10 @@ OWN = [
     common.CONVS.using([], for_images=gradient.DQN_CONVS),
     common.FCS.using([128, 128], for_images=[512]),
     gradient.ACTIVATION.using("relu"),
-    gradient.LAYER_NORM.using(False),
+    gradient.LAYER_NORM.using(True, for_images=False),
     Constant("DUELING", FLAG, "Q is a state's value plus each action's advantage.", default=True, tags={STRUCTURAL}),
     Constant("DOUBLE_Q", FLAG, "The network picks the next action, and its target values it.", default=True),
-    Constant("N_STEP", whole(1, 256), "Rewards summed before bootstrapping.", default=5, for_images=10),
+    Constant("N_STEP", whole(1, 256), "Rewards summed before bootstrapping.", default=10),
     Constant(
         "HUBER_LIMIT",
         optional(POSITIVE),
@@ -33,7 +33,7 @@ OWN = [
         "EPSILON_SCHEDULE",
         schedule(0, 1),
         "The chance of a random action in training. After `--load` it is at its end.",
-        default="linear(1,0.05,1e4)",
+        default="linear(1,0.1,1e4)",
         for_images="linear(1,0.01,5e3)",
     ),
     common.REPLAY_BUFFER_SIZE.using(1_000_000, for_images=300_000),
@@ -42,7 +42,7 @@ OWN = [
     gradient.NUM_UPDATES.using(8, for_images=1),
     common.BATCH_SIZE.using(64, for_images=32),
     Constant("POLYAK", FRACTION, "The share of the target's weights that is **kept** when it follows.", default=0.0),
-    Constant("TARGET_UPDATE_INTERVAL", whole(1), "Updates between those times.", default=125, for_images=500),
+    Constant("TARGET_UPDATE_INTERVAL", whole(1), "Updates between those times.", default=250, for_images=500),
     common.LR.using(1e-3, for_images=1e-4),
     by_name(gradient.SHARED)["LR_SCHEDULE"].using("linear(1,0.1,1e5)", for_images=1.0),
     common.GRAD_CLIPPING.using(10.0),
@@ -51,6 +51,7 @@ DECLARED = [*gradient.DECLARED, *OWN]
 
 # Mnih et al. 2015
 PAPER = {
+    "LAYER_NORM": False,
     "DUELING": False,
     "DOUBLE_Q": False,
     "N_STEP": 1,
