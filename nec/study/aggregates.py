@@ -33,7 +33,15 @@ def profile(scores: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
 
 def improvement(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
     """The chance that a run beats one of the others on a random task. A tie counts half."""
-    return (1 + np.sign(scores[..., :, None, :] - others[..., None, :, :]).mean(axis=(-3, -2, -1))) / 2
+    count, other_count = scores.shape[-2], others.shape[-2]
+
+    def earlier(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """The pairs in which one of `first` is at most one of `second`. Sorting spares looking at every pair."""
+        order = np.concatenate([first, second], axis=-2).swapaxes(-1, -2).argsort(kind="stable")
+        is_second = order >= first.shape[-2]
+        return (np.cumsum(~is_second, axis=-1) * is_second).sum(axis=-1)
+
+    return 0.5 + (earlier(others, scores) - earlier(scores, others)).mean(axis=-1) / (2 * count * other_count)
 
 
 def bootstrapped(statistic: Callable[..., np.ndarray], *matrices: np.ndarray) -> Interval:
