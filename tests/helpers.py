@@ -60,7 +60,8 @@ def _call_in(folder, function, arguments):
 def in_new_process(function, *arguments):
     """The exit status of a function. The process is forked from one that has done the slow imports, and no more."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["nec.run.experiment", "nec.episodic.assemble", "tensorboard.summary"])
+    slow = ["nec.run.experiment", "nec.episodic.assemble", "nec.episodic.sight.sight", "tensorboard.summary"]
+    context.set_forkserver_preload(slow)
     process = context.Process(target=_call_in, args=(os.getcwd(), function, arguments))
     process.start()
     process.join(300)

@@ -57,7 +57,8 @@ ALL_OPTIONS = {
     "dreamer-v2": flags(PRECISION=16, OVERSAMPLE_ENDS=True, WEIGHT_DECAY=1e-4, KL_FREE="linear(1,0,2000)"),
 }
 KILLED = [
-    *((agent, [], setting) for agent in EPISODIC_AGENTS for setting in list(SETTINGS)[:3]),
+    *(("nec", [], setting) for setting in list(SETTINGS)[:3]),
+    ("mfec", [], "full memory"),  # its code is NEC's
     *(("nec", PAPER, setting) for setting in list(SETTINGS)[:3]),
     *((agent, [], "atari") for agent in ("ppo", "sac")),
     ("dqn", [], "index and several environments"),
