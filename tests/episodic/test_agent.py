@@ -31,7 +31,7 @@ def addition(agent, kind):
 
 def graph_outputs(network, inputs):
     """Keys and values for inputs that are already prepared."""
-    return network._estimate(inputs)[:2]
+    return network._plain(inputs)[:2]
 
 
 def bonuses_for(agent, square_distances, visits):
@@ -242,9 +242,20 @@ def test_refreshing_brings_keys_up_to_date_with_the_encoder():
 
 def test_refreshing_goes_round_the_replay_at_its_rate():
     agent, chunks = make_agent(EnvWrapper(Counter()), REFRESH_RATE=2, REFRESH_CHUNK=32, UPDATE_INTERVAL=4), []
-    addition(agent, Refresh).refresh = lambda ids: chunks.append((ids[0], ids[-1] + 1))
+    addition(agent, Refresh).refresh = lambda ids: chunks.append((ids[0], ids[-1] + 1)) or 0
     Trainer(EnvWrapper(Counter()), agent, 112).start()
     assert chunks == [(0, 16), (0, 32), (16, 48), (0, 32), (48, 80), (16, 48), (0, 32)]
+
+
+def test_a_state_that_recurs_is_looked_up_once_and_the_refresh_comes_sooner():
+    agent, looked_up = make_agent(EnvWrapper(Counter()), N_STEP=1), []
+    for t in (5, 2, 5, 5, 2, 7):
+        one_step(agent, t, 0, float(t), 0, first=True, terminal=True, last=True)
+    agent._writer.write()
+    neighbours, refresh = agent.network.neighbours, addition(agent, Refresh)
+    agent.network.neighbours = lambda keys: looked_up.append(len(keys)) or neighbours(keys)
+    assert (refresh.refresh(np.arange(6)), looked_up) == (0.75 * 3, [3])
+    assert agent.replay.values[:6].tolist() == [5, 2, 5, 5, 2, 7]
 
 
 def test_a_lost_life_costs_a_multiple_of_the_typical_reward():
