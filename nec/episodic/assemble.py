@@ -141,7 +141,7 @@ def _additions(
     """Those that have a place in a checkpoint, or draw random numbers, are there even when they are off."""
     memories, options, typical = network.memories, spec.options, writer.typical_reward
     novelty = Novelty(memories, writer, learner, constants.SEEK_NOVELTY)
-    sight, has_kin = network.encoder.sight, constants.ACTION_KINSHIP and not spec.factors
+    sight, has_kin = network.encoder.sight, constants.ACTION_KINSHIP and not (spec.factors or constants.DND_OWN_VALUE)
     kinship = Kinship(spec.actions, sight, replay, constants.ACTION_KINSHIP) if sight and has_kin else None
     additions: list[Addition] = [
         *([Watching(spec, network.encoder, replay)] if sight else []),
@@ -161,26 +161,24 @@ def _additions(
     if constants.LOOP_VISITS:
         additions.append(LoopBreaker(constants.LOOP_VISITS, options))
     if constants.Q_HEAD_SHARE:
-        limit, rng = constants.Q_HEAD_DOUBT, generator(seed, Stream.HEAD, 1)
-        doubts = [Doubt(options, network, replay, limit, rng, averages)] if limit else []
-
-        def waits() -> bool:
-            # It knows nothing of the bonus for novelty, and would drown it.
-            return novelty.is_seeking or any(doubt.is_low for doubt in doubts)
-
-        def likeness() -> np.ndarray:
-            return kinship.likeness if kinship else np.eye(spec.actions)
-
-        traces = 1 - 1 / constants.Q_HEAD_N_STEP, constants.Q_HEAD_RENEWAL
-        returns, settings = HeadReturns(options, memories, replay, constants.GAMMA, *traces), _head_settings(constants)
-        head = QHead(spec, network, replay, returns, settings, waits, likeness, generator(seed, Stream.HEAD), averages)
-        additions += [*doubts, head]
+        additions += _head(spec, constants, network, replay, novelty, kinship, averages, seed)
     rate, chunk, trace = constants.REFRESH_RATE, constants.REFRESH_CHUNK, constants.REFRESH_LAMBDA
     return [*additions, Refresh(options, network, replay, rate, chunk, constants.GAMMA, trace, additions)]
 
 
-def _head_settings(constants: Constants) -> HeadSettings:
-    return HeadSettings(
+def _head(
+    spec: Spec,
+    constants: Constants,
+    network: Network,
+    replay: NECReplayBuffer,
+    novelty: Novelty,
+    kinship: Kinship | None,
+    averages: Averages,
+    seed: int,
+) -> list[Addition]:
+    limit, rng = constants.Q_HEAD_DOUBT, generator(seed, Stream.HEAD, 1)
+    doubts = [Doubt(spec.options, network, replay, limit, rng, averages)] if limit else []
+    settings = HeadSettings(
         share=constants.Q_HEAD_SHARE,
         reads_keys=constants.Q_HEAD_INPUT == "keys",
         widths=constants.Q_HEAD_FCS,
@@ -188,4 +186,10 @@ def _head_settings(constants: Constants) -> HeadSettings:
         interval=constants.Q_HEAD_INTERVAL,
         start=constants.LEARNING_START_STEP,
         has_raw_rewards=not constants.ROOT_REWARDS,
+        # It knows nothing of the bonus for novelty, and would drown it.
+        waits=lambda: novelty.is_seeking or any(doubt.is_low for doubt in doubts),
+        likeness=lambda: kinship.likeness if kinship else np.eye(spec.actions),
     )
+    traces = 1 - 1 / constants.Q_HEAD_N_STEP, constants.Q_HEAD_RENEWAL
+    returns = HeadReturns(spec.options, network.memories, replay, constants.GAMMA, *traces)
+    return [*doubts, QHead(spec, network, replay, returns, settings, generator(seed, Stream.HEAD), averages)]

@@ -169,7 +169,8 @@ MEMORY = [
     Constant(
         "ACTION_KINSHIP",
         FRACTION,
-        "How far two actions that move the player of `'things'` alike share their memories and their head. 0: never.",
+        "How far two actions that move the player of `'things'` alike share their memories and their head. 0: never, "
+        "as with `DND_OWN_VALUE`, or where each dimension of an action is chosen apart.",
         tags={STRUCTURAL},
         before=0.0,
     ),

@@ -38,6 +38,8 @@ class HeadSettings(NamedTuple):
     interval: int  # steps per update
     start: int
     has_raw_rewards: bool  # which may be of any size, and hold rare, large ones
+    waits: Callable[[], bool]  # whether it has to rest for now
+    likeness: Callable[[], np.ndarray]  # of each pair of actions
 
 
 class QHead(Addition):
@@ -52,17 +54,14 @@ class QHead(Addition):
         replay: NECReplayBuffer,
         returns: HeadReturns,
         settings: HeadSettings,
-        waits: Callable[[], bool],
-        likeness: Callable[[], np.ndarray],
         rng: np.random.Generator,
         averages: Averages,
     ) -> None:
         self._spec, self._encoder, self._replay, self._settings = spec, network.encoder, replay, settings
-        self._returns, self._waits, self._rng, self._averages = returns, waits, rng, averages
-        self._likeness = likeness
+        self._returns, self._rng, self._averages = returns, rng, averages
         self._stages = None if settings.reads_keys else self._encoder.feature_stages
         self._steps = self._updates = 0
-        self._squares = [0.0, 0]  # the sum of the batches' mean square targets, and their number
+        self._squares = [0.0, 0]  # the sum of the rounds' mean square targets, and their number
         with network.graph.as_default(), tf.device(network.placement.encoder), tf.name_scope("head"):
             self._build()
 
@@ -109,7 +108,7 @@ class QHead(Addition):
         settings, replay = self._settings, self._replay
         due = (self._steps // settings.interval - self._updates) // ROUND
         is_ready = due and len(replay) >= min(settings.start, LATEST_START, replay.capacity)
-        if is_ready and self._waits():
+        if is_ready and settings.waits():
             self._set_blend({**self._blend.get(), "head/share": 0.0})
             is_ready = False
         for _ in range(due):
@@ -146,7 +145,8 @@ class QHead(Addition):
         return np.sqrt(total / count) if self._settings.has_raw_rewards and count else 1.0
 
     def _active_blend(self, unit: float) -> State:
-        return {"head/share": self._settings.share, "head/unit": unit, "head/to_q": _dueling(self._likeness())}
+        settings = self._settings
+        return {"head/share": settings.share, "head/unit": unit, "head/to_q": _dueling(settings.likeness())}
 
     def _set_blend(self, values: State) -> None:
         self._blend.set(values)
