@@ -12,7 +12,7 @@ test: $(VENV)/installed
 	$(VENV)/bin/python -m pytest -n 2 --dist worksteal
 
 test-tf1: $(TF1)/installed
-	$(TF1)/bin/python -m pytest -n 2 --dist worksteal
+	$(TF1)/bin/python -m pytest -n 2 --dist worksteal -m 'not one_stack'
 
 lint: $(VENV)/installed
 	$(VENV)/bin/ruff check .

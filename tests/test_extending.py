@@ -54,6 +54,7 @@ def test_a_plug_in_trains_and_resumes_by_name_and_as_a_class(mine, door, name, c
     assert train(*naming, **{constant: -1}) == train(**{constant: 0.5}) == 2
 
 
+@pytest.mark.one_stack
 def test_plug_ins_sweep_and_are_compared_without_being_imported(mine):
     sweep = ["sweep", "--outdir", "study", "--steps", "60", "--jobs", "1", "--set", "EVAL_EPISODES=1"]
     kernels = flags(DND_KERNEL="relative,mine:Bell", BELL_WIDTH="0.5,2", STEP_SIZE="0.1,0.2")

@@ -195,6 +195,7 @@ OPTIONS = {
 }
 
 
+@pytest.mark.one_stack
 def test_every_option_changes_what_is_learned():
     def result(**option):
         agent = played((ECHO, {"ending": "terminated"}), AGENT, 50, LEARNING_START_STEP=30, FCS=[4, 4], **option)

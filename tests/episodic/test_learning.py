@@ -24,10 +24,12 @@ def test_cartpole():
     assert statistics.mean(late) > 330
 
 
+@pytest.mark.one_stack
 def test_frozen_lake():
     assert max(scores("FrozenLake-v1", 12_000, EVAL_EPISODES=60, EVAL_INTERVAL=4000)) > 0.3
 
 
+@pytest.mark.one_stack
 def test_taxi():
     assert scores(TAXI, 15_000, EVAL_EPISODES=20)[-1] > -45
 

@@ -110,6 +110,7 @@ def test_without_ray_the_message_names_the_extra(monkeypatch, capsys):
 @pytest.mark.skipif(
     sys.version_info < (3, 8), reason="a cluster listens on every interface, and that Ray has no tokens"
 )
+@pytest.mark.one_stack
 def test_a_two_node_cluster_trains_through_deaths_and_runs_a_sweep(capsys):
     start = ["--agent", "ppo", "--col-workers", 1, "--grad-workers", 1, "--steps", 2800, *flags(**tiny("ppo", **SHORT))]
     with two_nodes(cpus_each=1) as address:

@@ -25,6 +25,7 @@ def runs(study):
     return sorted(path.parent.name for path in Path("results", study).glob("*/run.json"))
 
 
+@pytest.mark.one_stack
 def test_a_sweep_killed_halfway_is_finished_by_the_same_command(capsys):
     assert main([*GRID, "--outdir", "alone"]) == 0
     words, options = command(*GRID, "--outdir", "killed")
