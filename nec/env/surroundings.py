@@ -79,17 +79,17 @@ class Surroundings:
     """For each plane and each field around the player: whether anything is there."""
 
     def __init__(self, layout: Sequence[int], plane: int) -> None:
-        self._layout, self._plane = layout, plane
+        self._plane = plane
         self._down, self._across = (_covers(side) for side in layout[1:3])
         self._order = _planes(np.arange(np.prod(layout)), layout)
         self.size = len(self._order) * len(FIELDS) ** 2
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         planes = features[self._order].astype(np.float32)
+        if not planes[self._plane].any():
+            return np.zeros(self.size, bool)
         row, column = divmod(int(planes[self._plane].argmax()), planes.shape[2])
-        return (self._down[row] @ planes @ self._across[column].T).ravel() > (
-            0 if planes[self._plane].any() else np.inf
-        )
+        return (self._down[row] @ planes @ self._across[column].T).ravel() > 0
 
 
 def _covers(side: int) -> np.ndarray:

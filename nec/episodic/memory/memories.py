@@ -60,17 +60,16 @@ class Memories(Sequence[DND]):
 
     def write(self, taken: np.ndarray, entries: Entries) -> int:
         """Each entry goes to the memories in its row of `taken`. Returns the number of revisits."""
-        revisits = 0
-        for action in np.unique(taken).tolist():
-            is_own = (taken == action).any(axis=1)
-            revisits += self._dnds[action].write(Entries(*(column[is_own] for column in entries)))
-        return revisits
+        return sum(dnd.write(Entries(*(column[is_own] for column in entries))) for dnd, is_own in self._each_in(taken))
 
     def renew(self, taken: np.ndarray, states: np.ndarray, returns: np.ndarray) -> None:
         """New returns for visits that have been written."""
-        for action in np.unique(taken).tolist():
-            is_own = (taken == action).any(axis=1)
-            self._dnds[action].renew(states[is_own], returns[is_own])
+        for dnd, is_own in self._each_in(taken):
+            dnd.renew(states[is_own], returns[is_own])
+
+    def _each_in(self, taken: np.ndarray) -> list[tuple[DND, np.ndarray]]:
+        """The memories that `taken` names, each with a flag for its rows."""
+        return [(self._dnds[action], (taken == action).any(axis=1)) for action in np.unique(taken).tolist()]
 
     def touch(self, rows: Sequence[np.ndarray]) -> None:
         """Note that these rows, by action, served as neighbours."""
