@@ -19,7 +19,6 @@ from nec.core.state import Blocks
 from nec.episodic.memory.answer import answer
 from nec.episodic.memory.dnd import DND, Entries, MemorySettings, RowStep
 from nec.graph.noise import Noise
-from nec.graph.optimizer import GRADIENT_FLOOR
 from nec.graph.parameters import Parameters
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf

@@ -46,31 +46,32 @@ class Descent:
         self._feeds, self.objectives = feeds, problem.objectives
         self.outputs = {**problem.outputs, **{f"{each.name}_loss": each.loss for each in self.objectives}}
         scale = feeds.get("loss_scale")
-        pieces = [
-            tf.reshape(gradient, [-1])
+        gradients = [
+            gradient if scale is None else gradient / scale
             for each in self.objectives
             for gradient in gradients_of(each.loss if scale is None else each.loss * scale, each.variables)
         ]
         # Steps change the weights in place, so they must wait for everything that reads them.
         with tf.control_dependencies(list(self.outputs.values())):
-            self._gradient = tf.concat(pieces, 0) * (1.0 if scale is None else 1 / scale) + GRADIENT_FLOOR
+            self._gradients = tf.identity_n(gradients)
+        self._shapes = [each.shape.as_list() for objective in self.objectives for each in objective.variables]
         self._rates = tf.placeholder(tf.float32, [len(self.objectives)], "rates")
-        sizes = [[each.shape.num_elements() for each in objective.variables] for objective in self.objectives]
-        gradients = tf.split(self._gradient, list(map(sum, sizes)))
-        self._norms, self._steps = {}, []
-        for objective, size, gradient, rate in zip(self.objectives, sizes, gradients, tf.unstack(self._rates)):
+        self._norms, self._steps, remaining = {}, [], iter(self._gradients)
+        for objective, rate in zip(self.objectives, tf.unstack(self._rates)):
             with tf.name_scope(f"optimizer/{objective.name}"):
-                norm = self._norms[f"{objective.name}_gradient_norm"] = tf.sqrt(2 * tf.nn.l2_loss(gradient))
-                clipped = tf.split(gradient * clipping_factor(norm, objective.clipping), size)
-                shaped = [tf.reshape(piece, each.shape) for piece, each in zip(clipped, objective.variables)]
-                step = dataclasses.replace(optimizer, rate=rate).apply(shaped, objective.variables)
+                own = [next(remaining) for _ in objective.variables]
+                norm = tf.sqrt(2 * tf.add_n(list(map(tf.nn.l2_loss, own))))
+                factor, floor = clipping_factor(norm, objective.clipping), tf.constant(GRADIENT_FLOOR)
+                clipped = [factor * gradient + floor for gradient in own]
+                step = dataclasses.replace(optimizer, rate=rate).apply(clipped, objective.variables)
+                self._norms[f"{objective.name}_gradient_norm"] = norm
                 self._steps.append(_decayed(objective.variables, weight_decay, rate, step) if weight_decay else step)
 
     def bind(self, session: Session) -> None:
         inputs, outputs, norms = list(self._feeds.values()), list(self.outputs.values()), list(self._norms.values())
         self._step = session.function([*inputs, self._rates], [*outputs, *norms], self._steps)
-        self._differentiate = session.function(inputs, [self._gradient, *outputs])
-        self._apply = session.function([self._gradient, self._rates], norms, self._steps)
+        self._differentiate = session.function(inputs, [*self._gradients, *outputs])
+        self._apply = session.function([*self._gradients, self._rates], norms, self._steps)
         self._evaluate = {name: session.function(inputs, [tensor]) for name, tensor in self.outputs.items()}
 
     def _inputs(self, batch: Mapping[str, Any]) -> list[Any]:
@@ -81,20 +82,22 @@ class Descent:
 
     def gradient(self, batch: Mapping[str, Any]) -> tuple[np.ndarray, Arrays]:
         """All objectives' gradients as one vector, before clipping, and the outputs."""
-        gradient, *outputs = self._differentiate(*self._inputs(batch))
-        return gradient, dict(zip(self.outputs, outputs))
+        arrays, count = self._differentiate(*self._inputs(batch)), len(self._shapes)
+        return np.concatenate(arrays[:count], axis=None), dict(zip(self.outputs, arrays[count:]))
 
     def apply(self, gradient: np.ndarray, rates: Sequence[float]) -> Arrays:
-        return dict(zip(self._norms, self._apply(gradient, rates)))
+        pieces = np.split(gradient, np.cumsum([np.prod(shape, dtype=int) for shape in self._shapes[:-1]], dtype=int))
+        return dict(zip(self._norms, self._apply(*map(np.reshape, pieces, self._shapes), rates)))
 
     def evaluate(self, name: str, batch: Mapping[str, Any]) -> np.ndarray:
         return self._evaluate[name](*self._inputs(batch))[0]
 
 
 def _decayed(variables: Sequence[tf.Variable], share: float, rate: tf.Tensor, step: tf.Operation) -> tf.Operation:
-    kept = 1 - share * tf.sign(rate)  # frozen weights stay whole
+    """w -= share w for kernels, in one pass over each."""
+    lost, kernels = share * tf.sign(rate), [each for each in variables if len(each.shape) > 1]  # none if frozen
     with tf.control_dependencies([step]):
-        return tf.group(step, *(tf.assign(each, kept * each.read_value()) for each in variables if len(each.shape) > 1))
+        return tf.group(step, *(tf.raw_ops.ApplyGradientDescent(var=each, alpha=lost, delta=each) for each in kernels))
 
 
 class Follower:

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from nec.core.devices import CPU
+from nec.graph.dense import NORM_EPSILON, _standardized
 from nec.graph.layers import convolve, convolve_frames
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf
@@ -32,3 +33,14 @@ def test_a_convolution_by_blocks_is_the_plain_one_on_stacked_frames(size, stride
         ours = convolve_frames(tf.constant(frames), kernel, stride)
         plain = tf.nn.conv2d(stacked, kernel, [1, stride, stride, 1], "VALID")
     assert_allclose(*Session(graph, [CPU]).function([], [ours, plain])(), atol=1e-5)
+
+
+def test_the_written_gradient_of_a_layer_norm_is_the_one_that_tensorflow_derives():
+    with tf.Graph().as_default() as graph:
+        rows = tf.constant(np.random.default_rng(0).normal(2, 3, (5, 7)), tf.float32)
+        mean, variance = tf.nn.moments(rows, [1], keep_dims=True)
+        outputs = _standardized(rows), (rows - mean) / tf.sqrt(variance + NORM_EPSILON)
+        gradients = [tf.gradients(tf.sin(each), rows)[0] for each in outputs]
+    ours, derived = Session(graph, [CPU]).function([], gradients)()
+    assert_allclose(ours, derived, atol=1e-5)
+    assert np.abs(derived).max() > 0.01
