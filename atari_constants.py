@@ -29,6 +29,7 @@ EXPLORATION_EPSILON = 0.002  # final chance of a random action, per step
 EXPLORATION_START_STEP = 2000  # step at which epsilon starts to fall
 EXPLORATION_DURATION = 0  # steps over which it falls
 EXPLORATION_HOLD = 12  # longest time for which a random action is held, in steps; 1: not held
+EXPLORATION_HOLD_ENDINGS = None  # games ending before their time limit after which none is held; None: no limit
 SEEK_NOVELTY = False  # whether rare states are favoured until rewards differ, and recurring ones try every action
 UNREWARDED_EPSILON = 0.1  # least chance of a random action until the first reward, per step
 UNREWARDED_STEPS = 400  # steps without a reward after which that holds again; None: never

@@ -28,10 +28,11 @@ REFRESH_LAMBDA = 0.8  # share of a renewed return that follows the stored trajec
 
 # Exploration
 EXPLORATION_TYPE = "linear"  # "linear": epsilon falls from 1; "constant": it stays at EXPLORATION_EPSILON
-EXPLORATION_EPSILON = 0.015  # final chance of a random action, per step
+EXPLORATION_EPSILON = 0.02  # final chance of a random action, per step
 EXPLORATION_START_STEP = 0  # step at which epsilon starts to fall
 EXPLORATION_DURATION = 2000  # steps over which it falls
 EXPLORATION_HOLD = 16  # longest time for which a random action is held, in steps; 1: not held
+EXPLORATION_HOLD_ENDINGS = 5  # games ending before their time limit after which none is held; None: no limit
 SEEK_NOVELTY = True  # whether rare states are favoured until rewards differ, and recurring ones try every action
 UNREWARDED_EPSILON = 0.0  # least chance of a random action until the first reward, per step
 UNREWARDED_STEPS = None  # steps without a reward after which that holds again; None: never
@@ -51,7 +52,7 @@ DEMONSTRATIONS = None  # a Minari data set or a file of segments to start from; 
 BATCH_SIZE = 32  # steps per update
 LEARNING_START_STEP = 1000  # step of the first update
 UPDATE_INTERVAL = 16  # steps between updates
-LEAVE_ONE_OUT = True  # whether a replayed step's own entry is kept from answering for it
+LEAVE_ONE_OUT = False  # whether a replayed step's own entry is kept from answering for it
 LEAVE_OUT_STEPS = 0  # steps before and after it whose entries are too
 REWARD_RANGE = (0.1, 100)  # sizes into which the loss scales a typical reward that lies outside; None: no limits
 LR = 4e-3  # the encoder's learning rate

@@ -4,32 +4,29 @@ from __future__ import annotations
 
 CARTPOLE = "--env CartPole-v1 --steps 20000"
 ACROBOT = "--env Acrobot-v1 --steps 30000"
-MOUNTAIN_CAR = "--env MountainCar-v0 --steps 10000"
-MAZE = "--env nec/MazeGoal-v0 --steps 15000"
-LAKE = "--env FrozenLake-v1 --steps 20000 --set EVAL_EPISODES=100"
-TAXI = "--env Taxi-v4 --steps 40000"
 PACMAN = "--env MsPacman --steps 1e5"
-VECTOR_CHANGES = [
-    "REFRESH_RATE=0",
-    "KEY_NETWORK=False",
-    "KEY_PROJECTION=None",
-    "DND_KERNEL=inverse",
-    "DND_OWN_VALUE=False",
-    "LEAVE_ONE_OUT=False",
-]
-EXPLORING_CHANGES = ["SEEK_NOVELTY=False", "EXPLORATION_HOLD=1"]
-RECURRING_CHANGES = ["SEEK_NOVELTY=False", "DND_OWN_VALUE=False", "DND_REVISIT=blend"]
 IMAGE_CHANGES = ["KEY_NETWORK=False", "Q_HEAD_SHARE=1", "Q_HEAD_SHARE=0"]
 OWN_TASKS = {
     "small": "--env nec/Errand-v0,nec/Dials-v0,nec/Lottery-v0 --steps 10000 --set EVAL_EPISODES=100",
     "DoorKey": "--env MiniGrid-DoorKey-5x5-v0 --steps 60000 --set EVAL_INTERVAL=20000",
     "MiniGrid": "--env MiniGrid-Empty-Random-6x6-v0,MiniGrid-LavaGapS5-v0 --steps 30000",
-    "continuous": "--env Pendulum-v1,MountainCarContinuous-v0,InvertedPendulumBulletEnv-v0 --steps 20000",
+    "Pendulum": "--env Pendulum-v1 --steps 20000 --set EVAL_INTERVAL=2500",
+    "continuous": "--env MountainCarContinuous-v0,InvertedPendulumBulletEnv-v0 --steps 20000",
     "Taxi": "--env Taxi-v4 --steps 30000 --set EVAL_INTERVAL=2500 --set ACTION_MASKS=True,False",
     "MountainCar": "--env MountainCar-v0 --steps 10000",
-    "FrozenLake": LAKE,
+    "FrozenLake": "--env FrozenLake-v1 --steps 20000 --set EVAL_EPISODES=100",
     "LunarLander": "--env LunarLander-v3 --steps 50000",
     "MinAtar": "--env MinAtar/Breakout-v1,MinAtar/SpaceInvaders-v1 --steps 1e5",
+}
+# Each addition is turned off where it should count, in runs short enough for a slower start to show.
+ADDITIONS = {
+    "MountainCar-v0 --steps 10000": ["REFRESH_RATE=0", "SEEK_NOVELTY=False"],
+    "MountainCarContinuous-v0 --steps 5000 --set EVAL_EPISODES=3": ["EXPLORATION_HOLD=1"],
+    "CartPole-v1 --steps 7500 --set EVAL_EPISODES=10": ["EXPLORATION_HOLD_ENDINGS=None", "DND_KERNEL=inverse"],
+    "nec/Dials-v0 --steps 2000 --set EVAL_EPISODES=500": ["KEY_PROJECTION=None", "Q_HEAD_SHARE=0"],
+    "FrozenLake-v1 --steps 10000 --set EVAL_EPISODES=100": ["DND_OWN_VALUE=False", "DND_REVISIT=blend"],
+    "MiniGrid-LavaGapS5-v0 --steps 6000": ["STATE_HISTORY=0", "REPEAT_COST=0"],
+    "MinAtar/SpaceInvaders-v1 --steps 10000": ["GRID_SURROUNDINGS=False"],
 }
 LAST_ONLY = "--set EVAL_INTERVAL=1e6 --set EVAL_EPISODES=20 --seeds 5"
 PPO, SAC, RECURRENT = (f"--seeds 3 --agent {agent}" for agent in ("ppo", "sac", "recurrent-sac"))
@@ -45,23 +42,23 @@ TUNING_GAMES, UNSEEN_GAMES = _GAMES[::2], _GAMES[1::2]
 ATARI_100K = "--steps 1e5 --set EVAL_INTERVAL=1e5 --set CHECKPOINT_INTERVAL=1e5"
 
 
-def _changed(task: str, changes: list[str]) -> dict[str, str]:
-    return {f"{task.split()[1]} {change}": f"{task} --set {change}" for change in changes}
-
-
-def _beside_default(task: str, changes: list[str]) -> dict[str, str]:
-    return {f"{task.split()[1]} default": task, **_changed(task, changes)}
+def _without_additions() -> dict[str, str]:
+    return {
+        f"{task.split()[0].split('/')[-1]} {change}": f"{LAST_ONLY} --seeds 10 --env {task}"
+        + f" --set {change}" * (change != "default")
+        for task, changes in ADDITIONS.items()
+        for change in ("default", *changes)
+    }
 
 
 SUITES = {
-    "vector": {task.split()[1]: f"{task} --seeds 5" for task in (CARTPOLE, ACROBOT)},
+    "vector": {task.split()[1]: f"{task} --seeds 5 --set EVAL_EPISODES=20" for task in (CARTPOLE, ACROBOT)},
     "vector_rivals": {
         f"{task.split()[1]} {flags.split()[1]}": f"{task} --seeds 5 {flags}"
         for flags in ("--agent mfec", "--preset paper")
         for task in (CARTPOLE, ACROBOT)
     },
-    "exact_search": _changed(f"{CARTPOLE} --seeds 3 --set EVAL_INTERVAL=20000", ["DND_SEARCH=exact"]),
-    "cartpole_v0": {"nec": "--env CartPole-v0 --steps 20000 --seeds 5 --set EVAL_INTERVAL=20000"},
+    "exact_search": {"exact": f"{CARTPOLE} {LAST_ONLY} --set DND_SEARCH=exact"},
     "atari": {"games": "--env MsPacman,Qbert,Frostbite --steps 1e5 --seeds 3 --preset screen"},
     "atari100k": {"default": f"--env {','.join(_GAMES)} {ATARI_100K} --seeds 3"},
     "atari100k_sticky": {"default": f"--env {','.join(_GAMES)} {ATARI_100K} --set STICKY_ACTIONS=0.25"},
@@ -70,15 +67,6 @@ SUITES = {
     "pong_mfec": {"mfec": "--env Pong --steps 5e5 --set EVAL_INTERVAL=250000 --agent mfec"},
     "pacman_mfec": {"mfec": f"{PACMAN} --agent mfec"},
     "pacman_paper": {"paper": f"{PACMAN} --preset paper"},
-    "vector_additions": {
-        **_changed(f"{CARTPOLE} --seeds 5 --set EVAL_INTERVAL=20000", VECTOR_CHANGES),
-        **_beside_default(f"{MOUNTAIN_CAR} --seeds 5 --set EVAL_INTERVAL=10000", VECTOR_CHANGES + EXPLORING_CHANGES),
-    },
-    "grid_additions": {
-        **_beside_default(f"{MAZE} --seeds 3 --set EVAL_INTERVAL=15000", RECURRING_CHANGES),
-        **_beside_default(f"{LAKE} --seeds 3 --set EVAL_INTERVAL=20000", RECURRING_CHANGES),
-        **_beside_default(f"{TAXI} --seeds 3 --set EVAL_INTERVAL=40000", RECURRING_CHANGES),
-    },
     "atari100k_additions": {
         change: f"--env {','.join(TUNING_GAMES)} {ATARI_100K} --set {change}" for change in IMAGE_CHANGES
     },
@@ -88,12 +76,12 @@ SUITES = {
         "--set WRAPPERS=[minigrid.wrappers:RGBImgPartialObsWrapper,minigrid.wrappers:ImgObsWrapper]",
     },
     "own_tasks": {name: f"{LAST_ONLY} {words}" for name, words in OWN_TASKS.items()},
-    "own_tasks_ppo": {name: f"{LAST_ONLY} {words} --agent ppo" for name, words in OWN_TASKS.items()},
-    "own_additions": {
-        "LavaGap": f"{LAST_ONLY} --env MiniGrid-LavaGapS5-v0 --steps 6000 --set STATE_HISTORY=1,0 "
-        "--set REPEAT_COST=0.3,0",
-        "Lottery": f"{LAST_ONLY} --env nec/Lottery-v0 --steps 6000 --set EVAL_EPISODES=1000 --set Q_HEAD_SHARE=0.75,0",
+    "own_tasks_ppo": {
+        name: f"{LAST_ONLY} {words} --agent ppo"
+        for name, words in {**OWN_TASKS, "CartPole": CARTPOLE, "Acrobot": ACROBOT}.items()
     },
+    "own_tasks_sac": {name: f"{LAST_ONLY} {OWN_TASKS[name]} --agent sac" for name in ("Pendulum", "continuous")},
+    "additions": _without_additions(),
     "ppo": {
         "CartPole": f"{PPO} --env CartPole-v1 --steps 1e5 --set EVAL_INTERVAL=5000",
         "Acrobot": f"{PPO} --envs 8 --env Acrobot-v1 --steps 3e5",

@@ -82,6 +82,12 @@ EXPLORATION = [
         "steps",
     ),
     Constant(
+        "EXPLORATION_HOLD_ENDINGS",
+        optional(whole(1)),
+        "Games that end before their time limit, after which no action is held any more. `None`: they always are.",
+        before=None,
+    ),
+    Constant(
         "SEEK_NOVELTY",
         FLAG,
         "Renewed values favour rare states until five rewards have differed from the first. In training, a "

@@ -307,7 +307,7 @@ def test_keys_start_as_a_projection_that_keeps_distances():
 
 def hold_random_actions(actions, is_random, first, carry, limit, rng):
     choice = Choice(actions, is_random, first, dict(carry))
-    HeldActions(limit, Options(2)).amend_choice(choice, rng)
+    HeldActions(limit, None, Options(2)).amend_choice(choice, rng)
     return choice.actions, choice.carry
 
 
