@@ -191,7 +191,7 @@ def differentiate(agent, batch):
     """Each weight's gradient, and the outputs. The noise is the same every time."""
     vector, outputs = agent.descent.gradient(agent.completed(batch, np.random.default_rng(0)))
     weights = [each for objective in agent.descent.objectives for each in objective.variables]
-    pieces = np.split(vector - np.float32(GRADIENT_FLOOR), np.cumsum([each.shape.num_elements() for each in weights]))
+    pieces = np.split(vector, np.cumsum([each.shape.num_elements() for each in weights]))
     return {each.op.name: piece for each, piece in zip(weights, pieces)}, outputs
 
 
