@@ -27,6 +27,7 @@ ADDITIONS = {
     "nec/Dials-v0 --steps 2000 --set EVAL_EPISODES=500": ["KEY_PROJECTION=None", "Q_HEAD_SHARE=0"],
     "FrozenLake-v1 --steps 10000 --set EVAL_EPISODES=100": ["DND_OWN_VALUE=False", "DND_REVISIT=blend"],
     "MiniGrid-LavaGapS5-v0 --steps 6000": ["STATE_HISTORY=0", "REPEAT_COST=0"],
+    "MiniGrid-DoorKey-5x5-v0 --steps 10000": ["REPEAT_COST=0"],
     "MinAtar/SpaceInvaders-v1 --steps 10000": ["GRID_SURROUNDINGS=False", *KEY_CHANGES],
 }
 LAST_ONLY = "--set EVAL_INTERVAL=1e6 --set EVAL_EPISODES=20 --seeds 5"
