@@ -40,7 +40,7 @@ LOOP_VISITS = None  # visits in the last 256 steps after which an observation ge
 REPEAT_COST = 0.0  # share of its value that an action loses per repeat on one observation in a game
 
 # Encoder
-KEY_PROJECTION = "orthogonal"  # fixed part of the key: "orthogonal", "gaussian" or None
+KEY_PROJECTION = None  # fixed part of the key: "orthogonal", "gaussian" or None
 KEY_NETWORK = True  # whether the key has a learned part, built from CONVS and FCS
 KEY_NETWORK_LIMIT = None  # longest learned part, as a share of the fixed part's length; None: no limit
 CONVS = []  # convolutions, as (filters, kernel, stride); for images only
@@ -65,7 +65,7 @@ GRAD_CLIPPING = 10.0  # largest norm of the whole gradient; None: no limit
 DND_CAPACITY = 100_000  # entries per action
 DND_P = 20  # neighbours per lookup
 DND_KEY_SIZE = 16  # numbers per key
-DND_KERNEL = "relative"  # weights of neighbours: "inverse", "relative" (free of the keys' scale) or "mean"
+DND_KERNEL = "inverse"  # weights of neighbours: "inverse", "relative" (free of the keys' scale) or "mean"
 DND_DELTA = 0.1  # added to a squared distance; for "relative", as a share of the neighbours' mean
 ACTION_KINSHIP = 0.0  # share of their memories that actions lend each other if they move a player alike; unused here
 DND_OWN_VALUE = True  # whether a state that a memory holds answers with its own value alone

@@ -18,17 +18,16 @@ OWN_TASKS = {
     "LunarLander": "--env LunarLander-v3 --steps 50000",
     "MinAtar": "--env MinAtar/Breakout-v1,MinAtar/SpaceInvaders-v1 --steps 1e5",
 }
-KEY_CHANGES = ["KEY_PROJECTION=None", "DND_KERNEL=inverse"]
 # Each addition is turned off where it should count, in runs short enough for a slower start to show.
 ADDITIONS = {
-    "MountainCar-v0 --steps 10000": ["REFRESH_RATE=0", "SEEK_NOVELTY=False", *KEY_CHANGES],
+    "MountainCar-v0 --steps 10000": ["REFRESH_RATE=0", "SEEK_NOVELTY=False"],
     "MountainCarContinuous-v0 --steps 5000 --set EVAL_EPISODES=3": ["EXPLORATION_HOLD=1"],
-    "CartPole-v1 --steps 7500 --set EVAL_EPISODES=10": ["EXPLORATION_HOLD_ENDINGS=None", "DND_KERNEL=inverse"],
-    "nec/Dials-v0 --steps 2000 --set EVAL_EPISODES=500": ["KEY_PROJECTION=None", "Q_HEAD_SHARE=0"],
+    "CartPole-v1 --steps 7500 --set EVAL_EPISODES=10": ["EXPLORATION_HOLD_ENDINGS=None"],
+    "nec/Lottery-v0 --steps 4000 --set EVAL_EPISODES=1000": ["Q_HEAD_SHARE=0"],
     "FrozenLake-v1 --steps 10000 --set EVAL_EPISODES=100": ["DND_OWN_VALUE=False", "DND_REVISIT=blend"],
-    "MiniGrid-LavaGapS5-v0 --steps 6000": ["STATE_HISTORY=0", "REPEAT_COST=0"],
+    "MiniGrid-LavaGapS5-v0 --steps 6000": ["STATE_HISTORY=0"],
     "MiniGrid-DoorKey-5x5-v0 --steps 10000": ["REPEAT_COST=0"],
-    "MinAtar/SpaceInvaders-v1 --steps 10000": ["GRID_SURROUNDINGS=False", *KEY_CHANGES],
+    "MinAtar/SpaceInvaders-v1 --steps 10000": ["GRID_SURROUNDINGS=False"],
 }
 LAST_ONLY = "--set EVAL_INTERVAL=1e6 --set EVAL_EPISODES=20 --seeds 5"
 PPO, SAC, RECURRENT = (f"--seeds 3 --agent {agent}" for agent in ("ppo", "sac", "recurrent-sac"))

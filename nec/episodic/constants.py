@@ -350,7 +350,6 @@ GRID = {
     "REPEAT_COST": 0.3,
     "GAMMA": 0.95,
     "EXPLORATION_EPSILON": 0.02,
-    "KEY_NETWORK_LIMIT": 0.4,
     "FCS": [32],
     "UPDATE_INTERVAL": 32,
     "LR": 1e-4,
