@@ -14,7 +14,7 @@ from nec.core.errors import unknown
 from nec.core.experience import Spec
 from nec.core.seeds import globals_preserved
 from nec.core.stopping import Stop
-from nec.registry import agent_name, constants_for
+from nec.registry import agent_name, new_constants
 from nec.run import experiment
 from nec.run.plan import new_plan, open_source
 from nec.run.policy import Policy
@@ -56,7 +56,7 @@ def default_constants(spec: Spec, agent: Any = "nec", preset: str | None = None,
     """The constants for a task, to build an agent with `make_agent`."""
     values = {"STATE_WINDOW": spec.window, **({"IMAGE_SIZE": spec.frame_shape[0]} if spec.is_image else {}), **changes}
     overrides = Overrides(preset).plus(values, "nec.default_constants")
-    return constants_for(agent_name(agent), Kind.of(spec), overrides)
+    return new_constants(agent_name(agent), Kind.of(spec), overrides)
 
 
 def load(

@@ -136,6 +136,13 @@ def constants_for(agent: str, kind: Kind, overrides: Overrides, saved: Mapping[s
     return constants
 
 
+def new_constants(agent: str, kind: Kind, overrides: Overrides, saved: Mapping[str, Any] | None = None) -> Constants:
+    """For a run that is not resumed: with what its constants imply for those that the user has not set."""
+    implied = needs_type(agent).implied(constants_for(agent, kind, overrides, saved))
+    unset = {name: implied[name] for name in implied.keys() - overrides.values.keys()}
+    return constants_for(agent, kind, overrides.plus(unset, "--set"), saved)
+
+
 def not_declared(name: str, source: str, chosen: Mapping[str, Declared]) -> UserError:
     """The error for a constant that none of the `chosen` agents has."""
     built_in = {agent: declared_by(agent) for agent in AGENTS}

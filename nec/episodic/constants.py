@@ -126,7 +126,8 @@ ENCODER = [
     Constant(
         "KEY_NETWORK",
         registry.part(Keys, registry.NETWORKS, False),
-        "Its learned part: `True` for `CONVS`, `FCS` and a linear layer of `DND_KEY_SIZE`, `False` or your own.",
+        "Its learned part: `True` for `CONVS`, `FCS` and a linear layer of `DND_KEY_SIZE`, `False` or your own. "
+        "Where `False` would leave no key, the fixed part is `'orthogonal'`.",
         tags={STRUCTURAL},
     ),
     Constant(

@@ -48,7 +48,8 @@ class NecNeeds(Needs):
 
     @classmethod
     def implied(cls, constants: Mapping[str, Any]) -> dict[str, Any]:
-        return dict(own.SHOWN) if constants["DEMONSTRATIONS"] else {}
+        fixed = {} if constants["KEY_PROJECTION"] or constants["KEY_NETWORK"] else {"KEY_PROJECTION": "orthogonal"}
+        return {**fixed, **(own.SHOWN if constants["DEMONSTRATIONS"] else {})}
 
     @classmethod
     def continued(cls, constants: Mapping[str, Any], saved: State) -> dict[str, Any]:

@@ -204,9 +204,6 @@ def _checked_plan(
     is_resumed: bool = False,
 ) -> Plan:
     early = registry.constants_for(agent, Kind(images=False), overrides, inherited)
-    if not is_resumed:
-        implied = registry.needs_type(agent).implied(early)
-        overrides = overrides.plus({name: implied[name] for name in implied.keys() - overrides.values.keys()}, "--set")
     if "ENV_KWARGS" not in overrides.values:
         trust.check_keywords(inherited.get("ENV_KWARGS", {}))
     # To ask for convolutions, or for a size, is to say that it is an image.
@@ -228,7 +225,7 @@ def _checked_plan(
         check_not_stacked(rest)
     if checkpoint and Spec.from_json(saved["spec"]).is_image != kind.images:
         raise mismatch(checkpoint, "images" if kind.images else "vectors")
-    constants = registry.constants_for(agent, kind, overrides, inherited)
+    constants = (registry.constants_for if is_resumed else registry.new_constants)(agent, kind, overrides, inherited)
     protocol = _atari_protocol(env, sample, constants)
     threshold = getattr(getattr(sample, "spec", None), "reward_threshold", None)
     with contextlib.closing(EnvWrapper.for_run(env, constants, reading=reading)) as wrapped:

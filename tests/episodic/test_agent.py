@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -284,14 +286,15 @@ def test_smooth_keys_are_the_low_frequencies_of_the_picture_and_of_its_motion():
 
 
 def test_the_learned_part_of_a_key_cannot_pass_its_limit():
-    network, inputs = make_agent(EnvWrapper(Counter()), KEY_NETWORK_LIMIT=0.5).network, [[[2.0, 2.0]]]
+    limited = {"KEY_PROJECTION": "orthogonal", "KEY_NETWORK_LIMIT": 0.5}
+    network, inputs = make_agent(EnvWrapper(Counter()), **limited).network, [[[2.0, 2.0]]]
     fixed, weights = graph_outputs(network, inputs)[0], network.encoder.weights.get()
     network.encoder.weights.set({**weights, "encoder/key/bias": weights["encoder/key/bias"] + 1e4})
     assert np.linalg.norm(graph_outputs(network, inputs)[0] - fixed) == pytest.approx(0.5 * np.sqrt(1 + 8), rel=1e-4)
 
 
 def test_a_step_left_out_cannot_answer_for_itself():
-    agent, rows = make_agent(EnvWrapper(Counter()), DND_P=2), np.arange(2)
+    agent, rows = make_agent(EnvWrapper(Counter()), LEAVE_ONE_OUT=True, DND_P=2), np.arange(2)
     inputs = np.array([[[0.0, 0.0]], [[1.0, 1.0]]])
     agent.memories[0].write(Entries(rows, graph_outputs(agent.network, inputs)[0], np.array([3.0, 5.0]), rows, rows))
     batch = {"inputs": inputs[:1], "counts": [1, 0], "returns": [3.0], "reward_scale": 1}
@@ -299,9 +302,10 @@ def test_a_step_left_out_cannot_answer_for_itself():
     assert losses == pytest.approx([0, (5 - 3) ** 2], abs=0.02)
 
 
-def test_keys_start_as_a_projection_that_keeps_distances():
+@pytest.mark.parametrize("change", [{"KEY_PROJECTION": "orthogonal"}, {"KEY_NETWORK": False}])
+def test_keys_start_as_a_projection_that_keeps_distances(change):
     inputs = np.random.default_rng(0).normal(size=(2, 1, 2))
-    keys = graph_outputs(make_agent(EnvWrapper(Counter())).network, inputs)[0]
+    keys = graph_outputs(make_agent(EnvWrapper(Counter()), **change).network, inputs)[0]
     assert np.linalg.norm(keys[0] - keys[1]) == pytest.approx(np.linalg.norm(inputs[0] - inputs[1]), rel=1e-5)
 
 
@@ -309,6 +313,20 @@ def hold_random_actions(actions, is_random, first, carry, limit, rng):
     choice = Choice(actions, is_random, first, dict(carry))
     HeldActions(limit, None, Options(2)).amend_choice(choice, rng)
     return choice.actions, choice.carry
+
+
+def test_nothing_is_held_once_enough_games_have_ended_and_a_time_limit_is_no_ending():
+    held, yes = HeldActions(50, 3, Options(2)), np.ones(100, bool)
+
+    def longest_after(terminal):
+        held.amend_transition(SimpleNamespace(terminal=np.array(terminal), last=np.ones(len(terminal), bool)))
+        resumed, choice = HeldActions(50, 3, Options(2)), Choice(0 * yes, yes, yes, held.initial_carry(100))
+        resumed.set_state(held.get_state())
+        resumed.amend_choice(choice, np.random.default_rng(0))
+        return choice.carry["hold"].max()
+
+    assert longest_after([True, True, False, False]) > 10
+    assert longest_after([True]) == 0
 
 
 def test_random_actions_are_held_for_a_heavy_tailed_time_but_not_across_games():

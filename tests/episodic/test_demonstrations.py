@@ -49,8 +49,7 @@ def test_five_games_are_enough_and_the_run_goes_on_from_them(swings):
     assert 1 not in policy.act_many([policy.env.observation_space.sample() for _ in range(50)])
     Path(swings).unlink()
     assert train("--resume", "run", "--steps", 2000, EVAL_INTERVAL=1000) == 0
-    # From nothing it has -200 for as long. benchmarks/demonstrations.py measures how near to its teacher it stays.
-    assert [(step, score > -180) for step, score in scores("results/run")] == [(0, True), (1000, True), (2000, True)]
+    assert [(step, score > -130) for step, score in scores("results/run")] == [(0, True), (1000, True), (2000, True)]
 
 
 def test_overlapping_segments_are_joined_into_the_games_that_were_played(swings):
