@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 import numpy as np
+from scipy import stats
 
 from benchmarks.common import kept
 from benchmarks.suites import SUITES
@@ -31,11 +32,28 @@ def _listed(numbers: Any) -> str:
     return ", ".join("never" if number is None else f"{number:.4g}" for number in numbers)
 
 
+def _scores(runs: list[dict[str, Any]]) -> list[float]:
+    return [round(float(np.mean(run["last_games"])), 2) for run in runs]
+
+
+def _additions() -> None:
+    """A gain is the defaults' mean less that without the addition, with Welch's 95% interval."""
+    _row("task", "turned off with", "defaults", "without", "gain")
+    scores = {name.split("/")[0]: _scores(runs) for name, runs in groups("additions").items()}
+    for name, without in scores.items():
+        task, change = name.split()
+        if change != "default":
+            whole = scores[f"{task} default"]
+            low, high = stats.ttest_ind(whole, without, equal_var=False).confidence_interval()
+            cells = (f"**{np.mean(each):.3g}** ({_listed(each)})" for each in (whole, without))
+            _row(task, f"`{change}`", *cells, f"{low:.2g} to {high:.2g}")
+
+
 def main() -> None:
     _row("group", "steps", "mean", "median", "seeds", "seconds")
     for suite in SUITES:
         for name, runs in groups(suite).items():
-            scores = [round(float(np.mean(run["last_games"])), 2) for run in runs]
+            scores = _scores(runs)
             middles = (f"{middle(scores):.4g}" for middle in (np.mean, np.median))
             _row(
                 f"{suite}/{name}",
@@ -44,6 +62,7 @@ def main() -> None:
                 _listed(scores),
                 _listed(run["seconds"] for run in runs),
             )
+    _additions()
     rates = kept("speed_defaults")
     _row("task", "agent", "thousands of steps to solve", "median", "steps/s", "seconds")
     for runs in (runs for suite in COMPARED for runs in groups(suite).values()):
