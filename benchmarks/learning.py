@@ -43,6 +43,7 @@ def _keep(suite: str) -> None:
                 "seconds": round(run.seconds[-1]),
                 "last_games": read_lines(folder / "evaluation.json")[-1]["rewards"],
                 "evaluation": [run.steps.tolist(), run.scores.round(1).tolist()],
+                "evaluation_seconds": run.seconds.round(1).tolist(),
                 "training": [steps.astype(int).tolist(), scores.round(1).tolist()],
             }
     publish_rows(f"learning_{suite}", figures)

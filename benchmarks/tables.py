@@ -13,6 +13,7 @@ from benchmarks.common import kept
 from benchmarks.suites import SUITES
 
 SOLVED = {"CartPole-v1": 475, "Acrobot-v1": -110}
+MARKS = {"MiniGrid-DoorKey-5x5-v0": 0.9, "Taxi-v4": 7, "Pendulum-v1": -200}
 COMPARED = ("vector", "vector_rivals", "ppo", "sac", "dreamer")
 
 
@@ -49,6 +50,18 @@ def _additions() -> None:
             _row(task, f"`{change}`", *cells, f"{low:.2g} to {high:.2g}")
 
 
+def _first_reached() -> None:
+    _row("group", "score", "steps", "seconds")
+    for suite in (suite for suite in SUITES if suite.startswith("own_tasks")):
+        for name, runs in groups(suite).items():
+            mark = MARKS.get(runs[0]["task"])
+            if mark is not None:
+                firsts = [np.flatnonzero(np.array(run["evaluation"][1]) >= mark)[:1] for run in runs]
+                clocks = [run["evaluation"][0] for run in runs], [run["evaluation_seconds"] for run in runs]
+                cells = ([each[at[0]] if len(at) else None for each, at in zip(clock, firsts)] for clock in clocks)
+                _row(f"{suite}/{name}", mark, *map(_listed, cells))
+
+
 def main() -> None:
     _row("group", "steps", "mean", "median", "seeds", "seconds")
     for suite in SUITES:
@@ -63,6 +76,7 @@ def main() -> None:
                 _listed(run["seconds"] for run in runs),
             )
     _additions()
+    _first_reached()
     rates = kept("speed_defaults")
     _row("task", "agent", "thousands of steps to solve", "median", "steps/s", "seconds")
     for runs in (runs for suite in COMPARED for runs in groups(suite).values()):
