@@ -47,7 +47,7 @@ def _additions() -> None:
             whole = scores[f"{task} default"]
             low, high = stats.ttest_ind(whole, without, equal_var=False).confidence_interval()
             cells = (f"**{np.mean(each):.3g}** ({_listed(each)})" for each in (whole, without))
-            _row(task, f"`{change}`", *cells, f"{low:.2g} to {high:.2g}")
+            _row(task, f"`{change}`", *cells, f"{low:.3g} to {high:.3g}")
 
 
 def _first_reached() -> None:
