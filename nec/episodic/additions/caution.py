@@ -14,8 +14,8 @@ from nec.episodic.network import Estimate
 class Caution(Addition):
     """A value is drawn down as far as its action's evidence lies beyond the nearest that any action has.
 
-    Evidence is one shown step, or a whole set of neighbours: a single try of the agent's own is mostly noise (Laroche
-    et al. 2019). The caution fades with the share of all steps that were shown, so that it can outgrow its teacher.
+    Evidence is one shown step, or a whole set of neighbours: a single try of the agent's own is mostly noise.
+    The caution fades with the share of all steps that were shown, so that it can outgrow its teacher.
     """
 
     key = "caution"

@@ -12,7 +12,7 @@ from nec.episodic.policy import Choice
 
 
 class HeldActions(Addition):
-    """With `endings`, only until so many games have come to an end: from then on it would cut good ones short."""
+    """With `endings`, it stops once so many games have come to an end: from then on it would cut good ones short."""
 
     key = "held_actions"
 
@@ -43,6 +43,9 @@ class HeldActions(Addition):
         if self._endings:
             self._ended += int(np.count_nonzero(transition.terminal))
         return transition
+
+    def inherit(self, state: State) -> None:
+        self.set_state(state.get(self.key, {}))
 
     def get_state(self) -> State:
         return {"ended": self._ended}
