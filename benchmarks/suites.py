@@ -59,7 +59,9 @@ SUITES = {
         for flags in ("--agent mfec", "--preset paper")
         for task in (CARTPOLE, ACROBOT)
     },
-    "exact_search": {"exact": f"{CARTPOLE} {LAST_ONLY} --set DND_SEARCH=exact"},
+    "exact_search": {
+        "CartPole-v1 DND_SEARCH=exact": f"{CARTPOLE} --seeds 3 --set EVAL_INTERVAL=20000 --set DND_SEARCH=exact"
+    },
     "atari": {"games": "--env MsPacman,Qbert,Frostbite --steps 1e5 --seeds 3 --preset screen"},
     "atari100k": {"default": f"--env {','.join(_GAMES)} {ATARI_100K} --seeds 3"},
     "atari100k_sticky": {"default": f"--env {','.join(_GAMES)} {ATARI_100K} --set STICKY_ACTIONS=0.25"},

@@ -50,16 +50,20 @@ def _additions() -> None:
             _row(task, f"`{change}`", *cells, f"{low:.3g} to {high:.3g}")
 
 
+def _when(run: dict[str, Any], mark: float, clock: Any) -> Any:
+    """What `clock` has for the first evaluation that reached the mark, or None."""
+    return next((time for time, score in zip(clock, run["evaluation"][1]) if score >= mark), None)
+
+
 def _first_reached() -> None:
     _row("group", "score", "steps", "seconds")
     for suite in (suite for suite in SUITES if suite.startswith("own_tasks")):
         for name, runs in groups(suite).items():
             mark = MARKS.get(runs[0]["task"])
             if mark is not None:
-                firsts = [np.flatnonzero(np.array(run["evaluation"][1]) >= mark)[:1] for run in runs]
-                clocks = [run["evaluation"][0] for run in runs], [run["evaluation_seconds"] for run in runs]
-                cells = ([each[at[0]] if len(at) else None for each, at in zip(clock, firsts)] for clock in clocks)
-                _row(f"{suite}/{name}", mark, *map(_listed, cells))
+                steps = [_when(run, mark, run["evaluation"][0]) for run in runs]
+                seconds = [_when(run, mark, run["evaluation_seconds"]) for run in runs]
+                _row(f"{suite}/{name}", mark, _listed(steps), _listed(seconds))
 
 
 def main() -> None:
@@ -82,10 +86,7 @@ def main() -> None:
     for runs in (runs for suite in COMPARED for runs in groups(suite).values()):
         task, agent = runs[0]["task"], runs[0]["agent"]
         if f"{agent} on {task}" in rates and not runs[0]["preset"]:
-            solved = [
-                next((step / 1000 for step, score in zip(*run["evaluation"]) if score >= SOLVED[task]), None)
-                for run in runs
-            ]
+            solved = [_when(run, SOLVED[task], np.divide(run["evaluation"][0], 1000)) for run in runs]
             median, rate = np.median([steps or np.inf for steps in solved]), rates[f"{agent} on {task}"]
             _row(task, agent, _listed(solved), median, rate, f"{1000 * median / rate:.0f}")
 
