@@ -76,13 +76,13 @@ DND_SEARCH = "auto"  # "auto": an index on a CPU, exact on a GPU; "exact": exact
 DND_RECALL = 0.96  # share of the true neighbours that the index tunes itself to find
 
 # Head
-Q_HEAD_SHARE = 0.75  # share of a value that comes from a network; 0: there is none
+Q_HEAD_SHARE = 0.8  # share of a value that comes from a network; 0: there is none
 Q_HEAD_DOUBT = 0.0  # share of the returns' variance that the memory must miss for it to count; 0: always
 Q_HEAD_LR = "linear(1.5e-3,1.5e-4,5e4)"  # its learning rate; a number or a schedule
 Q_HEAD_INPUT = "features"  # what it reads: "features" (what the keys are made of) or "keys"
 Q_HEAD_FCS = [128, 128]  # widths of its hidden layers, in units
-Q_HEAD_INTERVAL = 4  # steps between its updates
-Q_HEAD_N_STEP = 10  # mean number of rewards summed in its targets, in steps
+Q_HEAD_INTERVAL = 2  # steps between its updates
+Q_HEAD_N_STEP = "linear(10,3,2e4)"  # mean number of rewards summed in its targets; a number or a schedule
 Q_HEAD_RENEWAL = None  # lambda of the returns with which it renews the memories' values; None: it does not
 
 # Hardware

@@ -21,6 +21,7 @@ OWN_TASKS = {
 # Each addition is turned off where it should count, in runs short enough for a slower start to show.
 ADDITIONS = {
     "MountainCar-v0 --steps 10000": ["REFRESH_RATE=0", "SEEK_NOVELTY=False"],
+    "nec/MazeGoal-v0 --steps 10000 --set EVAL_EPISODES=5": ["SEEK_NOVELTY=False"],
     "MountainCarContinuous-v0 --steps 5000 --set EVAL_EPISODES=3": ["EXPLORATION_HOLD=1"],
     "CartPole-v1 --steps 7500 --set EVAL_EPISODES=10": ["EXPLORATION_HOLD_ENDINGS=None"],
     "nec/Lottery-v0 --steps 4000 --set EVAL_EPISODES=1000": ["Q_HEAD_SHARE=0"],

@@ -183,6 +183,7 @@ def _head(
         reads_keys=constants.Q_HEAD_INPUT == "keys",
         widths=constants.Q_HEAD_FCS,
         rate=constants.Q_HEAD_LR,
+        n_step=constants.Q_HEAD_N_STEP,
         interval=constants.Q_HEAD_INTERVAL,
         start=constants.LEARNING_START_STEP,
         has_raw_rewards=not constants.ROOT_REWARDS,
@@ -190,6 +191,5 @@ def _head(
         waits=lambda: novelty.is_seeking or any(doubt.is_low for doubt in doubts),
         likeness=lambda: kinship.likeness if kinship else np.eye(spec.actions),
     )
-    traces = 1 - 1 / constants.Q_HEAD_N_STEP, constants.Q_HEAD_RENEWAL
-    returns = HeadReturns(spec.options, network.memories, replay, constants.GAMMA, *traces)
+    returns = HeadReturns(spec.options, network.memories, replay, constants.GAMMA, constants.Q_HEAD_RENEWAL)
     return [*doubts, QHead(spec, network, replay, returns, settings, generator(seed, Stream.HEAD), averages)]

@@ -231,8 +231,8 @@ HEAD = [
     Constant("Q_HEAD_INTERVAL", whole(1), "Steps per update of 128.", before=8),
     Constant(
         "Q_HEAD_N_STEP",
-        whole(1, 256),
-        "The mean number N of rewards in its targets: their lambda is 1 - 1 / N.",
+        schedule(1, 256),
+        "The mean number N of rewards in its targets: their lambda is 1 - 1 / N. May be a schedule.",
         before=10,
     ),
     Constant(

@@ -37,19 +37,28 @@ def three_games(**constants):
 def test_targets_stop_at_death_and_bootstrap_at_a_time_limit_and_an_entry_gets_its_visits_mean(memory_trace, stored):
     agent = three_games()
     memory, ids = agent.memories[0], np.array([0, 1, 2, 3, 4, 5, 7, 8])
-    returns, before = HeadReturns(agent.options, agent.memories, agent.replay, 0.5, 1.0, memory_trace), memory.values
+    returns, before = HeadReturns(agent.options, agent.memories, agent.replay, 0.5, memory_trace), memory.values
     assert returns.targets(ids).tolist() == agent.replay.returns[ids].tolist()
     expected = stored or before.read(np.arange(5)).tolist()
-    returns.renew(100, lambda ids: np.full(len(ids), 8.0))
+    returns.renew(100, lambda ids: np.full(len(ids), 8.0), 1.0)
     assert returns.targets(ids).tolist() == [1.75, 1.5, 1, 2.75, 3.5, 5, 3.5, 5]
     assert memory.values.read(np.arange(5)) == pytest.approx(expected)
 
 
 def test_a_step_does_not_get_the_target_of_the_one_whose_slot_it_takes():
     agent = three_games(REPLAY_BUFFER_SIZE=10, BATCH_SIZE=2)
-    returns = HeadReturns(agent.options, agent.memories, agent.replay, 0.5, 1.0, None)
-    returns.renew(100, lambda ids: np.zeros(len(ids)))
+    returns = HeadReturns(agent.options, agent.memories, agent.replay, 0.5, None)
+    returns.renew(100, lambda ids: np.zeros(len(ids)), 1.0)
     for t in (3, 4):
         one_step(agent, t, 0, 70.0, t + 1)
     agent._writer.write()
     assert returns.targets(np.array([10])) >= 70
+
+
+def test_the_targets_shorten_as_their_schedule_says(monkeypatch):
+    traces, renew = [], HeadReturns.renew
+    monkeypatch.setattr(HeadReturns, "renew", lambda *given: traces.append(given[-1]) or renew(*given))
+    constants = {"Q_HEAD_N_STEP": "linear(10,2,200)", "LEARNING_START_STEP": 50, "SEEK_NOVELTY": False}
+    nec.train(steps=300, EVAL_EPISODES=0, **constants)
+    assert traces == sorted(traces, reverse=True)
+    assert (traces[0], traces[-1]) == pytest.approx((1 - 1 / (10 - 8 * 64 / 200), 0.5))

@@ -17,7 +17,7 @@ from nec.replay.ring import NONE
 
 
 class HeadReturns:
-    """`trace` is the lambda of the head's own targets. With a `memory_trace`, the memories get such returns too."""
+    """With a `memory_trace`, the memories get such returns too, with that lambda."""
 
     def __init__(
         self,
@@ -25,11 +25,10 @@ class HeadReturns:
         memories: Memories,
         replay: NECReplayBuffer,
         gamma: float,
-        trace: float,
         memory_trace: float | None,
     ) -> None:
         self._options, self._memories, self._replay = options, memories, replay
-        self._gamma, self._trace, self._memory_trace = gamma, trace, memory_trace
+        self._gamma, self._memory_trace = gamma, memory_trace
         self._targets, self._is_renewed = np.zeros(replay.capacity, np.float32), np.zeros(replay.capacity, bool)
         self._cursor = self._count = 0
 
@@ -40,8 +39,8 @@ class HeadReturns:
         self._count, slots = replay.count, replay.slots(ids)
         return np.where(self._is_renewed[slots], self._targets[slots], replay.returns[slots])
 
-    def renew(self, size: int, best_value: Callable[[np.ndarray], np.ndarray]) -> None:
-        """The next `size` steps, from the newest to the oldest. `best_value` gives max Q for ids."""
+    def renew(self, size: int, best_value: Callable[[np.ndarray], np.ndarray], trace: float) -> None:
+        """The next `size` steps, from the newest to the oldest. `best_value` gives max Q for ids; `trace` is lambda."""
         replay = self._replay
         stop = replay.count if self._cursor <= replay.oldest else self._cursor
         self._cursor = max(stop - size, replay.oldest)
@@ -52,7 +51,7 @@ class HeadReturns:
         slots = replay.slots(ids)
         following = np.where(replay.following[slots] == NONE, ids, replay.following[slots])
         steps = ids, following, replay.rewards[slots], self._gamma * ~replay.terminals[slots], best_value(following)
-        self._targets[slots] = lambda_returns(*steps, self.targets(following), self._trace)
+        self._targets[slots] = lambda_returns(*steps, self.targets(following), trace)
         self._is_renewed[slots] = True
         if self._memory_trace is not None:
             returns = lambda_returns(*steps, replay.returns[replay.slots(following)], self._memory_trace)

@@ -35,6 +35,7 @@ class HeadSettings(NamedTuple):
     reads_keys: bool  # in place of the encoder's features
     widths: Sequence[int]
     rate: float | str
+    n_step: float | str  # the mean number of rewards in a target
     interval: int  # steps per update
     start: int
     has_raw_rewards: bool  # which may be of any size, and hold rare, large ones
@@ -129,7 +130,7 @@ class QHead(Addition):
             outputs = self._descent.step({**batch, "action": actions[span], "target": targets[span, None]}, [rate])
             self._averages.add("head_loss", float(outputs["head_loss"]))
         self._target.follow(FOLLOWING)
-        self._returns.renew(len(ids), self._best_value)
+        self._returns.renew(len(ids), self._best_value, 1 - 1 / value_at(self._settings.n_step, self._steps))
 
     def _best_value(self, ids: np.ndarray) -> np.ndarray:
         batches = np.array_split(ids, -(-len(ids) // VALUED_TOGETHER))
