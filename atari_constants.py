@@ -79,6 +79,7 @@ Q_HEAD_LR = "linear(1.5e-3,2e-4,1e5)"  # its learning rate; a number or a schedu
 Q_HEAD_INPUT = "features"  # what it reads: "features" (what the keys are made of) or "keys"
 Q_HEAD_FCS = [256]  # widths of its hidden layers, in units
 Q_HEAD_INTERVAL = 8  # steps between its updates
+Q_HEAD_BACKGROUND = False  # whether it learns on a thread beside acting, at a fixed lag; unused here
 Q_HEAD_N_STEP = 6  # mean number of rewards summed in its targets; a number or a schedule
 Q_HEAD_RENEWAL = 0.93  # lambda of the returns with which it renews the memories' values; None: it does not
 

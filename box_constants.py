@@ -82,6 +82,7 @@ Q_HEAD_LR = "linear(1.5e-3,1.5e-4,5e4)"  # its learning rate; a number or a sche
 Q_HEAD_INPUT = "features"  # what it reads: "features" (what the keys are made of) or "keys"
 Q_HEAD_FCS = [128, 128]  # widths of its hidden layers, in units
 Q_HEAD_INTERVAL = 2  # steps between its updates
+Q_HEAD_BACKGROUND = True  # whether it learns on a thread beside acting, at a fixed lag
 Q_HEAD_N_STEP = "linear(10,3,2e4)"  # mean number of rewards summed in its targets; a number or a schedule
 Q_HEAD_RENEWAL = None  # lambda of the returns with which it renews the memories' values; None: it does not
 

@@ -184,4 +184,6 @@ class EpisodicAgent(Agent):
 
     def close(self) -> None:
         self._learner.close()
+        for addition in self.additions:
+            addition.close()
         self.session.close()

@@ -178,14 +178,17 @@ def _head(
 ) -> list[Addition]:
     limit, rng = constants.Q_HEAD_DOUBT, generator(seed, Stream.HEAD, 1)
     doubts = [Doubt(spec.options, network, replay, limit, rng, averages)] if limit else []
+    reads_keys = constants.Q_HEAD_INPUT == "keys"
     settings = HeadSettings(
         share=constants.Q_HEAD_SHARE,
-        reads_keys=constants.Q_HEAD_INPUT == "keys",
+        reads_keys=reads_keys,
         widths=constants.Q_HEAD_FCS,
         rate=constants.Q_HEAD_LR,
         n_step=constants.Q_HEAD_N_STEP,
         interval=constants.Q_HEAD_INTERVAL,
         start=constants.LEARNING_START_STEP,
+        # Keys, and the features of images, come from weights that change meanwhile.
+        in_background=constants.Q_HEAD_BACKGROUND and not (reads_keys or spec.is_image),
         has_raw_rewards=not constants.ROOT_REWARDS,
         # It knows nothing of the bonus for novelty, and would drown it.
         waits=lambda: novelty.is_seeking or any(doubt.is_low for doubt in doubts),

@@ -230,6 +230,12 @@ HEAD = [
     Constant("Q_HEAD_FCS", common.FCS.rule, "The widths of its hidden layers.", tags={STRUCTURAL}, before=[256]),
     Constant("Q_HEAD_INTERVAL", whole(1), "Steps per update of 128.", before=8),
     Constant(
+        "Q_HEAD_BACKGROUND",
+        FLAG,
+        "It learns on a thread beside acting, at a fixed lag. Never on images, or while it reads the keys.",
+        before=False,
+    ),
+    Constant(
         "Q_HEAD_N_STEP",
         schedule(1, 256),
         "The mean number N of rewards in its targets: their lambda is 1 - 1 / N. May be a schedule.",
@@ -360,6 +366,7 @@ GRID = {
     "Q_HEAD_FCS": [128],
     "Q_HEAD_LR": "linear(1.5e-3,2e-4,1e5)",
     "Q_HEAD_INTERVAL": 8,
+    "Q_HEAD_BACKGROUND": False,
     "Q_HEAD_N_STEP": 5,
 }
 

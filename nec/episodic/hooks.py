@@ -95,6 +95,9 @@ class Addition:
     def set_state(self, state: State) -> None:
         """Takes what is under `key`."""
 
+    def close(self) -> None:
+        """Before the session closes."""
+
 
 def hooks(additions: Sequence[Any], name: str) -> list[Callable[..., Any]]:
     """The methods of this name that do something, in order."""

@@ -1,5 +1,7 @@
 """The returns that the head learns from, and gives to the memories."""
 
+import time
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,8 +9,9 @@ from hypothesis import strategies as st
 
 import nec
 from nec.episodic.additions.head_returns import HeadReturns, lambda_returns
+from nec.episodic.additions.q_head import QHead
 from tests.episodic.test_agent import one_step
-from tests.helpers import make_agent
+from tests.helpers import make_agent, outcome
 from tests.toy_envs import Counter
 
 
@@ -40,7 +43,8 @@ def test_targets_stop_at_death_and_bootstrap_at_a_time_limit_and_an_entry_gets_i
     returns, before = HeadReturns(agent.options, agent.memories, agent.replay, 0.5, memory_trace), memory.values
     assert returns.targets(ids).tolist() == agent.replay.returns[ids].tolist()
     expected = stored or before.read(np.arange(5)).tolist()
-    returns.renew(100, lambda ids: np.full(len(ids), 8.0), 1.0)
+    due, following = returns.next_due(100)
+    returns.renew(due, following, np.full(len(due), 8.0), 1.0)
     assert returns.targets(ids).tolist() == [1.75, 1.5, 1, 2.75, 3.5, 5, 3.5, 5]
     assert memory.values.read(np.arange(5)) == pytest.approx(expected)
 
@@ -48,11 +52,15 @@ def test_targets_stop_at_death_and_bootstrap_at_a_time_limit_and_an_entry_gets_i
 def test_a_step_does_not_get_the_target_of_the_one_whose_slot_it_takes():
     agent = three_games(REPLAY_BUFFER_SIZE=10, BATCH_SIZE=2)
     returns = HeadReturns(agent.options, agent.memories, agent.replay, 0.5, None)
-    returns.renew(100, lambda ids: np.zeros(len(ids)), 1.0)
+    due, following = returns.next_due(100)
+    returns.renew(due, following, np.zeros(len(due)), 1.0)
     for t in (3, 4):
         one_step(agent, t, 0, 70.0, t + 1)
     agent._writer.write()
     assert returns.targets(np.array([10])) >= 70
+    agent.replay.returns[0] = 71
+    returns.renew(due, following, np.zeros(len(due)), 1.0)  # as from a round that was running meanwhile
+    assert returns.targets(np.array([10])) == 71
 
 
 def test_the_targets_shorten_as_their_schedule_says(monkeypatch):
@@ -61,4 +69,14 @@ def test_the_targets_shorten_as_their_schedule_says(monkeypatch):
     constants = {"Q_HEAD_N_STEP": "linear(10,2,200)", "LEARNING_START_STEP": 50, "SEEK_NOVELTY": False}
     nec.train(steps=300, EVAL_EPISODES=0, **constants)
     assert traces == sorted(traces, reverse=True)
-    assert (traces[0], traces[-1]) == pytest.approx((1 - 1 / (10 - 8 * 64 / 200), 0.5))
+    assert (traces[0], traces[-1]) == pytest.approx((1 - 1 / (10 - 8 * 96 / 200), 0.5))
+
+
+def test_a_run_does_not_depend_on_when_the_heads_thread_runs_or_on_a_stop_meanwhile(monkeypatch):
+    constants = {"LEARNING_START_STEP": 50, "SEEK_NOVELTY": False, "EXPLORATION_DURATION": 50, "EVAL_EPISODES": 0}
+    nec.train(steps=400, outdir="prompt", REPLAY_BUFFER_SIZE=150, **constants)
+    learn = QHead._learn
+    monkeypatch.setattr(QHead, "_learn", lambda *given: time.sleep(0.05) or learn(*given))
+    late = {"outdir": "late", "REPLAY_BUFFER_SIZE": 150, "callbacks": [lambda event: event.step > 200]}
+    nec.train(resume=nec.train(steps=400, **late, **constants))
+    assert outcome("late") == outcome("prompt")

@@ -5,8 +5,6 @@ They need no lookup, so they can also keep the memories' values current where `r
 
 from __future__ import annotations
 
-from typing import Callable
-
 import numpy as np
 
 from nec.core.options import Options
@@ -39,18 +37,24 @@ class HeadReturns:
         self._count, slots = replay.count, replay.slots(ids)
         return np.where(self._is_renewed[slots], self._targets[slots], replay.returns[slots])
 
-    def renew(self, size: int, best_value: Callable[[np.ndarray], np.ndarray], trace: float) -> None:
-        """The next `size` steps, from the newest to the oldest. `best_value` gives max Q for ids; `trace` is lambda."""
+    def next_due(self, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """The ids of up to `size` steps, from the newest to the oldest in turn, and of those that follow them."""
         replay = self._replay
         stop = replay.count if self._cursor <= replay.oldest else self._cursor
         self._cursor = max(stop - size, replay.oldest)
         ids = np.arange(self._cursor, stop)
         ids = ids[replay.holds(ids) & ~np.isnan(replay.returns[replay.slots(ids)])]
+        following = replay.following[replay.slots(ids)]
+        return ids, np.where(following == NONE, ids, following)
+
+    def renew(self, ids: np.ndarray, following: np.ndarray, next_values: np.ndarray, trace: float) -> None:
+        """`next_values` are max Q of the `following` steps, and `trace` is lambda."""
+        replay = self._replay
+        ids, following, next_values = (each[ids >= replay.oldest] for each in (ids, following, next_values))
         if not len(ids):
             return
         slots = replay.slots(ids)
-        following = np.where(replay.following[slots] == NONE, ids, replay.following[slots])
-        steps = ids, following, replay.rewards[slots], self._gamma * ~replay.terminals[slots], best_value(following)
+        steps = ids, following, replay.rewards[slots], self._gamma * ~replay.terminals[slots], next_values
         self._targets[slots] = lambda_returns(*steps, self.targets(following), trace)
         self._is_renewed[slots] = True
         if self._memory_trace is not None:

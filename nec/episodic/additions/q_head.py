@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Callable, NamedTuple, Sequence
 
 import numpy as np
 
 from nec.core.averages import Averages
-from nec.core.experience import LEGAL, Spec, Transition
+from nec.core.experience import LEGAL, Arrays, Spec, Transition
 from nec.core.schedule import value_at
 from nec.core.state import State
 from nec.episodic.additions.head_returns import HeadReturns
@@ -38,13 +39,28 @@ class HeadSettings(NamedTuple):
     n_step: float | str  # the mean number of rewards in a target
     interval: int  # steps per update
     start: int
+    in_background: bool
     has_raw_rewards: bool  # which may be of any size, and hold rare, large ones
     waits: Callable[[], bool]  # whether it has to rest for now
     likeness: Callable[[], np.ndarray]  # of each pair of actions
 
 
+class Round(NamedTuple):
+    """Copies of all that it reads, so that the replay may change meanwhile."""
+
+    batches: list[dict[str, Any]]
+    rate: float
+    renewed: np.ndarray
+    following: np.ndarray
+    following_inputs: list[list[np.ndarray]]
+    legal: np.ndarray | None
+
+
 class QHead(Addition):
-    """A dueling network learns returns that bootstrap from its slow copy. It has a share only while it learns."""
+    """A dueling network learns returns that bootstrap from its slow copy. It has a share only while it learns.
+
+    In the background, rounds run beside acting and count when the next are due, so nothing depends on timing.
+    """
 
     key = "head"
 
@@ -63,6 +79,9 @@ class QHead(Addition):
         self._stages = None if settings.reads_keys else self._encoder.feature_stages
         self._steps = self._updates = 0
         self._squares = [0.0, 0]  # the sum of the rounds' mean square targets, and their number
+        self._pool = ThreadPoolExecutor(1, "head") if settings.in_background else None
+        self._running: Future[list[Arrays]] | None = None
+        self._finished: list[Arrays] = []
         with network.graph.as_default(), tf.device(network.placement.encoder), tf.name_scope("head"):
             self._build()
 
@@ -78,7 +97,8 @@ class QHead(Addition):
         to_q = parameters.add("to_q", _dueling(np.eye(actions)))
         self._blend = Weights(parameters.under("share", "unit", "to_q"))
         self._slow_q = unit * (target(inputs) @ to_q)
-        self._q = self._slow_q if settings.has_raw_rewards else unit * (online(inputs) @ to_q)
+        acts_slowly = settings.has_raw_rewards or settings.in_background
+        self._q = self._slow_q if acts_slowly else unit * (online(inputs) @ to_q)
 
         feeds.update({f"input{number}": each for number, each in enumerate(self._encoder.inputs_of(self._stages))})
         errors = feeds.rows("action", actions) * (online(inputs) @ to_q - feeds.rows("target", 1) / unit)
@@ -108,35 +128,63 @@ class QHead(Addition):
     def run_if_due(self) -> None:
         settings, replay = self._settings, self._replay
         due = (self._steps // settings.interval - self._updates) // ROUND
-        is_ready = due and len(replay) >= min(settings.start, LATEST_START, replay.capacity)
-        if is_ready and settings.waits():
+        if not due:
+            return
+        self._updates += due * ROUND
+        self._wait()
+        while self._finished:
+            self._target.follow(FOLLOWING)
+            self._take(self._finished.pop(0))
+        if len(replay) < min(settings.start, LATEST_START, replay.capacity):
+            return
+        if settings.waits():
             self._set_blend({**self._blend.get(), "head/share": 0.0})
-            is_ready = False
-        for _ in range(due):
-            self._updates += ROUND
-            if is_ready:
-                self._learn()
+            return
+        rounds = filter(None, (self._next_round() for _ in range(due)))
+        if self._pool:
+            self._running = self._pool.submit(list, map(self._learn, list(rounds)))
+        else:
+            for each in rounds:
+                self._take(self._learn(each))
 
-    def _learn(self) -> None:
-        replay, rate = self._replay, value_at(self._settings.rate, self._steps)
+    def _next_round(self) -> Round | None:
+        replay = self._replay
         ids = replay.sample(ROUND * BATCH, self._rng)
         if ids is None:
-            return
+            return None
         targets, actions = self._returns.targets(ids), self._spec.as_vectors(replay.actions[replay.slots(ids)])
         self._set_blend(self._active_blend(self._unit_with(targets)))
-        for span in (slice(start, start + BATCH) for start in range(0, len(ids), BATCH)):
-            inputs = self._encoder.prepare_stored(replay, ids[span], self._stages)
-            batch: dict[str, Any] = {f"input{place}": each for place, each in enumerate(inputs)}
-            outputs = self._descent.step({**batch, "action": actions[span], "target": targets[span, None]}, [rate])
-            self._averages.add("head_loss", float(outputs["head_loss"]))
-        self._target.follow(FOLLOWING)
-        self._returns.renew(len(ids), self._best_value, 1 - 1 / value_at(self._settings.n_step, self._steps))
+        inputs = {f"input{place}": each for place, each in enumerate(self._inputs(ids))}
+        columns = {**inputs, "action": actions, "target": targets[:, None]}
+        starts = range(0, len(ids), BATCH)
+        batches = [{name: column[start : start + BATCH] for name, column in columns.items()} for start in starts]
+        renewed, following = self._returns.next_due(len(ids))
+        parts = np.array_split(following, -(-len(following) // VALUED_TOGETHER)) if len(following) else []
+        legal = replay.aside(following)[LEGAL] if self._spec.masked else None
+        rate = value_at(self._settings.rate, self._steps)
+        return Round(batches, rate, renewed, following, list(map(self._inputs, parts)), legal)
 
-    def _best_value(self, ids: np.ndarray) -> np.ndarray:
-        batches = np.array_split(ids, -(-len(ids) // VALUED_TOGETHER))
-        q = [self._slow_values(*self._encoder.prepare_stored(self._replay, each, self._stages))[0] for each in batches]
-        legal = self._replay.aside(ids)[LEGAL] if self._spec.masked else None
-        return self._spec.options.best_values(np.concatenate(q), legal)
+    def _inputs(self, ids: np.ndarray) -> list[np.ndarray]:
+        return self._encoder.prepare_stored(self._replay, ids, self._stages)
+
+    def _learn(self, work: Round) -> Arrays:
+        losses = [self._descent.step(batch, [work.rate])["head_loss"] for batch in work.batches]
+        if not self._pool:  # or acting is reading the slow copy
+            self._target.follow(FOLLOWING)
+        q = [self._slow_values(*inputs)[0] for inputs in work.following_inputs]
+        values = self._spec.options.best_values(np.concatenate(q), work.legal) if q else np.zeros(0)
+        return {"losses": np.array(losses), "ids": work.renewed, "following": work.following, "values": values}
+
+    def _take(self, result: Arrays) -> None:
+        for loss in result["losses"].tolist():
+            self._averages.add("head_loss", loss)
+        trace = 1 - 1 / value_at(self._settings.n_step, self._steps)
+        self._returns.renew(result["ids"], result["following"], result["values"], trace)
+
+    def _wait(self) -> None:
+        running, self._running = self._running, None
+        if running:
+            self._finished = running.result()
 
     def _unit_with(self, targets: np.ndarray) -> float:
         """With raw rewards, that is the root mean square of all targets so far, which changes ever more slowly."""
@@ -154,9 +202,12 @@ class QHead(Addition):
         self.is_resting = not values["head/share"]
 
     def get_weights(self) -> State:
+        self._wait()
         return {**self._weights.get(), **self._blend.get(), "squares": list(self._squares)}
 
     def set_weights(self, weights: State) -> None:
+        self._wait()
+        self._finished = []
         self._weights.set(weights)
         self._set_blend({**self._active_blend(1.0), **weights})
         self._squares = list(weights.get("squares", self._squares))
@@ -167,7 +218,9 @@ class QHead(Addition):
             self._updates = self._steps // self._settings.interval
 
     def get_state(self) -> State:
+        self._wait()
         own = {"counts": [self._steps, self._updates], "returns": self._returns.get_state()}
+        own["finished"] = list(self._finished)
         return {"optimizer": self._optimizer.get(), "rng": self._rng.bit_generator.state, **own}
 
     def set_state(self, state: State) -> None:
@@ -176,6 +229,11 @@ class QHead(Addition):
         self._steps, self._updates = state["counts"][:2]
         if "returns" in state:  # since 0.5.0
             self._returns.set_state(state["returns"])
+        self._finished = list(state.get("finished", []))
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown()
 
 
 def _dueling(likeness: np.ndarray) -> np.ndarray:
