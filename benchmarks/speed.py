@@ -60,9 +60,9 @@ def heats() -> dict[str, dict[str, dict[str, Any]]]:
             "DQN": dqn("CartPole-v1", threads=1),
             "DQN, two threads": dqn("CartPole-v1"),
             "paper": ours(**cartpole),
-            "default": ours(preset=None, UPDATE_INTERVAL=4, **cartpole),
+            "default": ours(preset=None, **cartpole),
             "paper, TensorFlow 1.15": ours(**cartpole, **pinned),
-            "default, TensorFlow 1.15": ours(preset=None, UPDATE_INTERVAL=4, **cartpole, **pinned),
+            "default, TensorFlow 1.15": ours(preset=None, **cartpole, **pinned),
         },
     }
 
