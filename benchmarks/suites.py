@@ -67,6 +67,7 @@ SUITES = {
     "atari100k": {"default": f"--env {','.join(_GAMES)} {ATARI_100K} --seeds 3"},
     "atari100k_sticky": {"default": f"--env {','.join(_GAMES)} {ATARI_100K} --set STICKY_ACTIONS=0.25"},
     "atari100k_tuning": {"default": f"--env {','.join(TUNING_GAMES)} {ATARI_100K} --seed 100"},
+    "atari500k": {"default": "--env Pong,Alien,Qbert,Seaquest --steps 5e5 --set EVAL_INTERVAL=1e5"},
     "pong": {"nec": "--env Pong --steps 5e5 --set EVAL_INTERVAL=250000 --preset screen"},
     "pong_mfec": {"mfec": "--env Pong --steps 5e5 --set EVAL_INTERVAL=250000 --agent mfec"},
     "pacman_mfec": {"mfec": f"{PACMAN} --agent mfec"},
