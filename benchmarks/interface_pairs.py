@@ -54,6 +54,15 @@ def starting() -> Iterator[Pair]:
     for env in ("Acrobot-v1", "Gopher"):
         ours = _run(*NEC, "train", "--env", env, "--steps", "1", "--set", "EVAL_EPISODES=0")
         yield Pair(f"one step of {env}", ours, "importing TensorFlow", _run(sys.executable, "-c", "import tensorflow"))
+    many, few = (
+        functools.partial(nec.train, _dials(count), steps=100, ACTION_COMBINATIONS=count, **QUIET)
+        for count in (200, 20)
+    )
+    yield Pair("the first 100 steps with 200 actions", many, "with 20", few, 1)
+
+
+def _dials(actions: int) -> Job:
+    return functools.partial(make_env, "nec/Dials-v0", keywords={"sizes": [actions]})
 
 
 def _stepper(env: Any, agent: str = "nec", envs: int = 1, **constants: Any) -> Job:
@@ -73,15 +82,11 @@ def _bare(name: str) -> Job:
 
 def actions() -> Iterator[Pair]:
     for count, envs in ((2, 1), (18, 1), (200, 1), (2, 16)):
-        make = functools.partial(make_env, "nec/Dials-v0", keywords={"sizes": [count]})
+        make = _dials(count)
         ours, peer = _stepper(make, envs=envs, ACTION_COMBINATIONS=count), _stepper(make, "dqn", envs)
         yield Pair(f"training with {count} actions and --envs {envs}", ours, "DQN", peer)
     yield Pair("training on Pendulum-v1", _stepper("Pendulum-v1"), "SAC", _stepper("Pendulum-v1", "sac"))
-    yield Pair("training on MultiDiscrete([3, 4, 5])", _stepper("nec/Dials-v0"), "12 actions", _stepper(_twelve))
-
-
-def _twelve() -> Any:
-    return make_env("nec/Dials-v0", keywords={"sizes": [12]})
+    yield Pair("training on MultiDiscrete([3, 4, 5])", _stepper("nec/Dials-v0"), "12 actions", _stepper(_dials(12)))
 
 
 def observations() -> Iterator[Pair]:
