@@ -24,6 +24,9 @@ ADDITIONS = {
     "nec/MazeGoal-v0 --steps 10000 --set EVAL_EPISODES=5": ["SEEK_NOVELTY=False"],
     "MountainCarContinuous-v0 --steps 5000 --set EVAL_EPISODES=3": ["EXPLORATION_HOLD=1"],
     "CartPole-v1 --steps 7500 --set EVAL_EPISODES=10": ["EXPLORATION_HOLD_ENDINGS=None"],
+    "Acrobot-v1 --steps 5000 --set EVAL_EPISODES=10 --set WRAPPERS=[benchmarks.wrappers:tiny_rewards]": [
+        "REWARD_RANGE=None"
+    ],
     "nec/Lottery-v0 --steps 4000 --set EVAL_EPISODES=1000": ["Q_HEAD_SHARE=0"],
     "FrozenLake-v1 --steps 10000 --set EVAL_EPISODES=100": ["DND_OWN_VALUE=False", "DND_REVISIT=blend"],
     "MiniGrid-LavaGapS5-v0 --steps 6000": ["STATE_HISTORY=0"],

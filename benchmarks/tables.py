@@ -34,7 +34,8 @@ def _listed(numbers: Any) -> str:
 
 
 def _scores(runs: list[dict[str, Any]]) -> list[float]:
-    return [round(float(np.mean(run["last_games"])), 2) for run in runs]
+    means = np.array([np.mean(run["last_games"]) for run in runs])
+    return (means.round(2) if np.abs(means).max() > 0.01 else means).tolist()
 
 
 def _additions() -> None:
