@@ -59,12 +59,18 @@ ALL_OPTIONS = {
 KILLED = [
     *(("nec", [], setting) for setting in list(SETTINGS)[:3]),
     ("mfec", [], "full memory"),  # its code is NEC's
-    *(("nec", PAPER, setting) for setting in list(SETTINGS)[:3]),
+    ("nec", PAPER, "index and several environments"),
+    *(pytest.param("nec", PAPER, setting, marks=pytest.mark.one_stack) for setting in ("full memory", "atari")),
     *((agent, [], "atari") for agent in ("ppo", "sac")),
     ("dqn", [], "index and several environments"),
     ("nec", [], "image and vector"),
     *((agent, options, "continuous") for agent, options in ALL_OPTIONS.items()),
 ]
+
+
+def each_code_on(env):
+    """On TensorFlow 1.15 only NEC: there, the others' killed runs and saved runs show as much."""
+    return [pytest.param(agent, env, marks=[pytest.mark.one_stack] * (agent != "nec")) for agent in CODES]
 
 
 def train_until_signal(number, place, count, arguments):
@@ -107,7 +113,7 @@ def test_a_run_that_is_killed_again_and_again_ends_like_one_left_alone(agent, ex
     assert board_scalars("logs/killed", "reward") == board_scalars("logs/alone", "reward")
 
 
-@pytest.mark.parametrize("agent, env", [*((agent, "CartPole-v1") for agent in CODES), ("nec", TOY + "Global-v0")])
+@pytest.mark.parametrize("agent, env", [*each_code_on("CartPole-v1"), ("nec", TOY + "Global-v0")])
 def test_one_seed_gives_one_result_whatever_looks_on(agent, env):
     def run(name, *arguments, **constants):
         start = ["--agent", agent, "--env", env, "--steps", 400, "--outdir", name]
@@ -159,7 +165,7 @@ def save_decisions(run, path):
     np.save(path, decision_numbers(nec.load(run, gpu=-1).agent, np.load("observations.npy")))
 
 
-@pytest.mark.parametrize("agent, env", [*((agent, "Pong") for agent in CODES), ("nec", "CartPole-v1")])
+@pytest.mark.parametrize("agent, env", [*each_code_on("Pong"), ("nec", "CartPole-v1")])
 def test_a_new_process_gets_the_same_values_and_a_demo_writes_nothing(agent, env, monkeypatch, capsys):
     live, seen = {}, []
     original_start, original_step = nec.Trainer.start, EnvWrapper.step
