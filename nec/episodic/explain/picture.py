@@ -31,7 +31,7 @@ def draw(
     scene: np.ndarray | None, frame: np.ndarray, explanation: Explanation, names: Names, caption: str
 ) -> np.ndarray:
     """`scene` is the game's own picture, if it has one, and `frame` is what the agent sees of it."""
-    canvas = np.full((HEIGHT, WIDTH, 3), PAPER, np.uint8)
+    canvas = np.full((1, WIDTH, 3), PAPER, np.uint8).repeat(HEIGHT, 0)  # far quicker than pixel by pixel
     _text(canvas, caption, MARGIN, 32, size=0.62)
     is_vector, other = frame.ndim == 1, explanation.runner_up
     if scene is not None or not is_vector:
