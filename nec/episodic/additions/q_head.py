@@ -169,7 +169,7 @@ class QHead(Addition):
 
     def _learn(self, work: Round) -> Arrays:
         losses = [self._descent.step(batch, [work.rate])["head_loss"] for batch in work.batches]
-        if not self._pool:  # or acting is reading the slow copy
+        if not self._pool:  # in the background this has to wait, since acting reads the slow copy
             self._target.follow(FOLLOWING)
         q = [self._slow_values(*inputs)[0] for inputs in work.following_inputs]
         values = self._spec.options.best_values(np.concatenate(q), work.legal) if q else np.zeros(0)
