@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Callable, NamedTuple, Sequence
+from typing import NamedTuple, Sequence
 
 import numpy as np
 
@@ -59,13 +59,20 @@ class LayerNorm:
         return tf.cast(tf.nn.bias_add(standard * self._scale, self._offset), inputs.dtype)
 
 
-@tf.custom_gradient
-def _standardized(rows: tf.Tensor) -> tuple[tf.Tensor, Callable]:
-    """With its gradient written out, which takes a fifth of the ops that TensorFlow would derive."""
+def _standardized(rows: tf.Tensor) -> tf.Tensor:
     centred = rows - _mean(rows)
     factor = tf.rsqrt(_mean(tf.square(centred)) + NORM_EPSILON)
     standard = centred * factor
-    return standard, lambda upstream: factor * (upstream - _mean(upstream) - standard * _mean(upstream * standard))
+    # Not tf.custom_gradient, which registers a closure at each call and so keeps every graph for ever.
+    with tf.get_default_graph().gradient_override_map({"IdentityN": "NecStandardized"}):
+        return tf.identity_n([standard, rows, factor])[0]
+
+
+@tf.RegisterGradient("NecStandardized")
+def _standardized_gradient(op: tf.Operation, upstream: tf.Tensor, *_: tf.Tensor) -> list[tf.Tensor | None]:
+    """Written out, which takes a fifth of the ops that TensorFlow would derive."""
+    standard, _rows, factor = op.inputs
+    return [None, factor * (upstream - _mean(upstream) - standard * _mean(upstream * standard)), None]
 
 
 def _mean(rows: tf.Tensor) -> tf.Tensor:

@@ -1,10 +1,14 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from nec.core.devices import CPU
-from nec.graph.dense import NORM_EPSILON, _standardized
+from nec.graph.dense import NORM_EPSILON, LayerNorm, _standardized
 from nec.graph.layers import convolve, convolve_frames
+from nec.graph.parameters import Parameters
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf
 
@@ -44,3 +48,12 @@ def test_the_written_gradient_of_a_layer_norm_is_the_one_that_tensorflow_derives
     ours, derived = Session(graph, [CPU]).function([], gradients)()
     assert_allclose(ours, derived, atol=1e-5)
     assert np.abs(derived).max() > 0.01
+
+
+def test_a_graph_with_a_layer_norm_is_freed():
+    graph = tf.Graph()
+    with graph.as_default():
+        LayerNorm(Parameters(np.random.default_rng(0), "normal"), "norm", 2)(tf.ones([1, 2]))
+    graph = weakref.ref(graph)
+    gc.collect()
+    assert graph() is None
