@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import cv2
 import numpy as np
 
 LONGEST_SIDE = 256
@@ -12,5 +11,5 @@ _MIXING = (1, 37, 181, 101)  # odd, so that a change in any one channel changes 
 def screen_of(image: np.ndarray) -> np.ndarray:
     """From bytes [height, width, channels]. Pixels are dropped and never averaged, which would make up colours."""
     stride = -(-max(image.shape[:2]) // LONGEST_SIDE)
-    first, *others = cv2.split(np.ascontiguousarray(image[::stride, ::stride]))
+    first, *others = image[::stride, ::stride].transpose(2, 0, 1).copy()
     return sum((channel * np.uint8(factor) for channel, factor in zip(others, _MIXING[1:])), first)

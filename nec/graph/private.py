@@ -20,6 +20,11 @@ def keep_first_buffer(variable: tf.Variable) -> None:
     variable.initializer._set_attr("_grappler_relax_allocator_constraints", tf.AttrValue(b=True))
 
 
+def reference_to(variable: tf.Variable) -> tf.Tensor:
+    """For reading it without an op of its own."""
+    return variable._ref()
+
+
 class PythonOp(script_ops.EagerFunc):
     """`tf.py_func` for a function from one array to one array. Keep it for as long as the graph is run.
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from nec.core.experience import Arrays
 from nec.core.state import Blocks
-from nec.graph.private import keep_first_buffer
+from nec.graph.private import keep_first_buffer, reference_to
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf
 
@@ -60,7 +60,7 @@ class Table:
             self._scattered = self.scatter(self._rows, self._content)
 
     def gather(self, rows: tf.Tensor) -> tf.Tensor:
-        return tf.gather(self.variable, rows)
+        return tf.raw_ops.Gather(params=reference_to(self.variable), indices=rows)  # tf.gather takes three ops
 
     def scatter(self, rows: tf.Tensor, content: tf.Tensor) -> tf.Operation:
         return tf.scatter_update(self.variable, rows, content).op

@@ -40,3 +40,15 @@ def test_no_other_module_of_the_graph_uses_a_private_name():
     assert [path.name for path in (ROOT / "nec/graph").glob("*.py") if private.search(path.read_text())] == [
         "private.py"
     ]
+
+
+def test_ref_gathers_rows_with_a_single_op():
+    with tf.Graph().as_default() as graph:
+        table, rows = Table("table", [4]), tf.constant([2, 0])
+        before = len(graph.get_operations())
+        gathered = table.gather(rows)
+        assert len(graph.get_operations()) == before + 1
+    session = Session(graph, [CPU])
+    table.bind(session)
+    table.write([0, 2], [5.0, 7.0])
+    assert session.function([], [gathered])()[0].tolist() == [7, 5]
