@@ -39,16 +39,17 @@ REPEAT_COST = 0.0  # share of its value that an action loses per repeat on one o
 # Encoder
 KEY_PROJECTION = "things"  # fixed part of the key: "things", "smooth", "orthogonal", "gaussian" or None
 KEY_NETWORK = True  # whether the key has a learned part, built from CONVS and FCS
+KEY_EMPHASIS = True  # whether that part also learns how much each number that "things" sees counts
 KEY_NETWORK_LIMIT = 0.4  # longest learned part, as a share of the fixed part's length; None: no limit
 CONVS = []  # convolutions, as (filters, kernel, stride); with none, FCS read what "things" sees
-FCS = [32]  # widths of the hidden dense layers, in units
+FCS = []  # widths of the hidden dense layers, in units
 
 # Learning
 REPLAY_BUFFER_SIZE = 500_000  # steps kept for replay
 DEMONSTRATIONS = None  # a Minari data set or a file of segments to start from; None: none
 BATCH_SIZE = 32  # steps per update
 LEARNING_START_STEP = 2000  # step of the first update
-UPDATE_INTERVAL = 32  # steps between updates
+UPDATE_INTERVAL = 64  # steps between updates
 LEAVE_ONE_OUT = True  # whether a replayed step's own entry is kept from answering for it
 LEAVE_OUT_STEPS = 100  # steps before and after it whose entries are too
 REWARD_RANGE = (0.1, 100)  # sizes into which the loss scales a typical reward that lies outside; None: no limits
@@ -82,6 +83,8 @@ Q_HEAD_INTERVAL = 8  # steps between its updates
 Q_HEAD_BACKGROUND = False  # whether it learns on a thread beside acting, at a fixed lag; unused here
 Q_HEAD_N_STEP = 6  # mean number of rewards summed in its targets; a number or a schedule
 Q_HEAD_RENEWAL = 0.93  # lambda of the returns with which it renews the memories' values; None: it does not
+Q_HEAD_MIRROR = True  # whether half of what it learns from is mirrored left to right, if there is a player
+Q_HEAD_BASELINE = True  # whether the memories hold only what a return has above its value of the state
 
 # Hardware
 DEVICES = ["auto"]  # memory i lives on DEVICES[i % len(DEVICES)]; "auto": every GPU, or else the CPU

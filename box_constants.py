@@ -42,6 +42,7 @@ REPEAT_COST = 0.0  # share of its value that an action loses per repeat on one o
 # Encoder
 KEY_PROJECTION = None  # fixed part of the key: "orthogonal", "gaussian" or None
 KEY_NETWORK = True  # whether the key has a learned part, built from CONVS and FCS
+KEY_EMPHASIS = False  # whether that part also learns how much each number that a sight sees counts; unused here
 KEY_NETWORK_LIMIT = None  # longest learned part, as a share of the fixed part's length; None: no limit
 CONVS = []  # convolutions, as (filters, kernel, stride); for images only
 FCS = [64]  # widths of the hidden dense layers, in units
@@ -85,6 +86,8 @@ Q_HEAD_INTERVAL = 2  # steps between its updates
 Q_HEAD_BACKGROUND = True  # whether it learns on a thread beside acting, at a fixed lag
 Q_HEAD_N_STEP = "linear(10,3,2e4)"  # mean number of rewards summed in its targets; a number or a schedule
 Q_HEAD_RENEWAL = None  # lambda of the returns with which it renews the memories' values; None: it does not
+Q_HEAD_MIRROR = False  # whether half of what it learns from is mirrored left to right; unused here
+Q_HEAD_BASELINE = False  # whether the memories hold only what a return has above its value of the state
 
 # Hardware
 DEVICES = ["auto"]  # memory i lives on DEVICES[i % len(DEVICES)]; "auto": every GPU, or else the CPU

@@ -16,12 +16,14 @@ from nec.core.seeds import Stream, generator
 from nec.episodic.additions.boredom import Boredom
 from nec.episodic.additions.caution import Caution
 from nec.episodic.additions.doubt import Doubt
+from nec.episodic.additions.emphasis import Emphasis
 from nec.episodic.additions.head_returns import HeadReturns
 from nec.episodic.additions.held_actions import HeldActions
 from nec.episodic.additions.kinship import Kinship
 from nec.episodic.additions.leave_one_out import LeaveOneOut
 from nec.episodic.additions.life_penalty import LifePenalty
 from nec.episodic.additions.loop_breaker import LoopBreaker
+from nec.episodic.additions.mirror import Mirror
 from nec.episodic.additions.novelty import Novelty
 from nec.episodic.additions.own_value import OwnValue
 from nec.episodic.additions.q_head import HeadSettings, QHead
@@ -36,7 +38,7 @@ from nec.episodic.demonstrations import take_in
 from nec.episodic.explain.sample import sample_keys
 from nec.episodic.hooks import Addition
 from nec.episodic.keys.encoder import Encoder
-from nec.episodic.learner import Learner, Pace
+from nec.episodic.learner import AT_ONCE, Learner, Pace
 from nec.episodic.memory.audit import Audit
 from nec.episodic.memory.dnd import MemorySettings
 from nec.episodic.needs import NecNeeds
@@ -89,9 +91,8 @@ class Nec(EpisodicAgent):
 def make_network(spec: Spec, constants: Constants, placement: Placement, rng: np.random.Generator) -> Network:
     needs = NecNeeds(spec, constants)
     standard = Preprocessor(spec, constants.IMAGE_SHRINK, constants.STANDARDIZE_PIXELS, constants.STANDARDIZE_STEPS)
-    encoder = Encoder(
-        spec, constants.DND_KEY_SIZE, standard, *needs.key_parts(), constants.KEY_NETWORK_LIMIT, constants.STATE_HISTORY
-    )
+    switches = constants.KEY_NETWORK_LIMIT, constants.STATE_HISTORY, needs.learns_emphasis
+    encoder = Encoder(spec, constants.DND_KEY_SIZE, standard, *needs.key_parts(), *switches)
     return Network(encoder, _memory_settings(constants, needs.renews_values), needs.kernel().similarity, placement, rng)
 
 
@@ -162,6 +163,8 @@ def _additions(
         additions.append(LoopBreaker(constants.LOOP_VISITS, options))
     if constants.Q_HEAD_SHARE:
         additions += _head(spec, constants, network, replay, novelty, kinship, averages, seed)
+    if network.encoder.learns_emphasis:
+        additions.append(Emphasis(network, replay, AT_ONCE * constants.UPDATE_INTERVAL))
     rate, chunk, trace = constants.REFRESH_RATE, constants.REFRESH_CHUNK, constants.REFRESH_LAMBDA
     return [*additions, Refresh(options, network, replay, rate, chunk, constants.GAMMA, trace, additions)]
 
@@ -189,10 +192,13 @@ def _head(
         start=constants.LEARNING_START_STEP,
         # Keys, and the features of images, come from weights that change meanwhile.
         in_background=constants.Q_HEAD_BACKGROUND and not (reads_keys or spec.is_image),
+        is_baseline=NecNeeds(spec, constants).has_baseline,
         has_raw_rewards=not constants.ROOT_REWARDS,
         # It knows nothing of the bonus for novelty, and would drown it.
         waits=lambda: novelty.is_seeking or any(doubt.is_low for doubt in doubts),
         likeness=lambda: kinship.likeness if kinship else np.eye(spec.actions),
     )
     returns = HeadReturns(spec.options, network.memories, replay, constants.GAMMA, constants.Q_HEAD_RENEWAL)
-    return [*doubts, QHead(spec, network, replay, returns, settings, generator(seed, Stream.HEAD), averages)]
+    sight, can_mirror = network.encoder.sight, not (reads_keys or spec.factors or spec.vector)
+    mirror = Mirror(sight, replay, spec.actions) if constants.Q_HEAD_MIRROR and sight and can_mirror else None
+    return [*doubts, QHead(spec, network, replay, returns, mirror, settings, generator(seed, Stream.HEAD), averages)]

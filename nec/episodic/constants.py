@@ -131,6 +131,14 @@ ENCODER = [
         tags={STRUCTURAL},
     ),
     Constant(
+        "KEY_EMPHASIS",
+        FLAG,
+        "With `'things'`, the learned part includes how much each number of the percept counts. Without `CONVS` and "
+        "`FCS` that is all of it.",
+        tags={STRUCTURAL},
+        before=False,
+    ),
+    Constant(
         "KEY_NETWORK_LIMIT",
         optional(number(1e-6, 1e6)),
         "The learned part's greatest length, as a share of the fixed part's. `None`: no limit.",
@@ -247,6 +255,22 @@ HEAD = [
         "The lambda of the returns with which it renews the memories' values. `None`: it leaves them alone.",
         before=None,
     ),
+    Constant(
+        "Q_HEAD_MIRROR",
+        FLAG,
+        "Half of each batch is mirrored left to right, if it reads the features of `'things'` with a player. Not with "
+        "a vector beside the image, or where each dimension of an action is chosen apart.",
+        tags={STRUCTURAL},
+        before=False,
+    ),
+    Constant(
+        "Q_HEAD_BASELINE",
+        FLAG,
+        "The memories hold what a return has above the head's value of its state. Only with `Q_HEAD_RENEWAL`, and "
+        "without `REFRESH_LAMBDA`, `Q_HEAD_DOUBT`, `SEEK_NOVELTY` and `DND_OWN_VALUE`.",
+        tags={STRUCTURAL},
+        before=False,
+    ),
 ]
 DECLARED = [*OBSERVATIONS, *RETURNS, *EXPLORATION, *ENCODER, *LEARNING, *MEMORY, *HEAD]
 
@@ -321,6 +345,8 @@ MFEC = {
 MFEC_FOR_VECTORS = {"UPDATE_INTERVAL": 4, "LR": 1e-3}
 MFEC_FOR_IMAGES = {
     "CONVS": [(16, 4, 2), (32, 4, 2)],
+    "FCS": [32],
+    "UPDATE_INTERVAL": 32,
     "EXPLORATION_DURATION": 5000,
     "LEARNING_START_STEP": 5000,
     "DND_DELTA": 0.01,
@@ -338,6 +364,8 @@ SCREEN = {
     "EXPLORATION_HOLD": 32,
     "KEY_PROJECTION": "smooth",
     "CONVS": [(16, 4, 2), (32, 4, 2)],
+    "FCS": [32],
+    "UPDATE_INTERVAL": 32,
     "LEARNING_START_STEP": 5000,
     "REWARD_RANGE": (0.1, 100),
     "DND_P": 8,

@@ -10,6 +10,7 @@ from nec.core.experience import Arrays, Transition
 from nec.core.state import State
 
 if TYPE_CHECKING:
+    from nec.episodic.memory.answer import Neighbours
     from nec.episodic.network import Estimate, Values
     from nec.episodic.policy import Choice, Odds
     from nec.graph.descent import Feeds
@@ -54,6 +55,10 @@ class Addition:
 
     def bind(self, session: Session) -> None:
         """For one that has built ops of its own in the network's graph."""
+
+    def amend_neighbours(self, neighbours: Neighbours, feeds: Feeds) -> Neighbours:
+        """In the graph of the loss, before they answer."""
+        return neighbours
 
     def amend_presence(self, is_present: Any, rows: Any, feeds: Feeds) -> Any:
         """In the graph of the loss: which of the neighbours' `rows` may answer."""

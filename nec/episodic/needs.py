@@ -15,7 +15,7 @@ from nec.episodic.kernels import Kernel
 from nec.episodic.keys.part import Keys
 from nec.episodic.sight import percept
 
-REPLAY_BYTES_PER_STEP = 41  # links, action, reward, return, value and fingerprint
+REPLAY_BYTES_PER_STEP = 45  # links, action, reward, return, baseline, value and fingerprint
 HEAD_BYTES_PER_STEP = 5  # its target
 LEDGER_BYTES_PER_ENTRY = 170  # mostly the Python dict from fingerprints to rows
 INDEX_SLACK = 1.5  # a cell's storage grows by doubling
@@ -67,8 +67,23 @@ class NecNeeds(Needs):
         return chosen and chosen(*arguments, self.constants)
 
     def key_parts(self) -> tuple[Keys | None, Keys | None]:
-        """The fixed one and the learned one."""
-        return self._part("KEY_PROJECTION", self.spec), self._part("KEY_NETWORK", self.spec)
+        """The fixed one and the learned one, which is left out where the emphasis is all that learns."""
+        constants = self.constants
+        has_no_layers = constants.KEY_NETWORK is True and not (constants.CONVS or constants.FCS)
+        learned = None if self.learns_emphasis and has_no_layers else self._part("KEY_NETWORK", self.spec)
+        return self._part("KEY_PROJECTION", self.spec), learned
+
+    @property
+    def learns_emphasis(self) -> bool:
+        return bool(self.constants.KEY_EMPHASIS and self.constants.KEY_NETWORK and self.wants_screens)
+
+    @property
+    def has_baseline(self) -> bool:
+        """The head must always count, and nothing but the head may renew values or take them for returns."""
+        constants = self.constants
+        rivals = self.renews_values, constants.Q_HEAD_DOUBT, constants.SEEK_NOVELTY, constants.DND_OWN_VALUE
+        renews = constants.Q_HEAD_SHARE and constants.Q_HEAD_RENEWAL is not None
+        return bool(constants.Q_HEAD_BASELINE and renews and not any(rivals))
 
     def kernel(self) -> Kernel:
         return self._part("DND_KERNEL")

@@ -108,6 +108,7 @@ class Network:
             neighbours, lookups = self.memories.lookup_taken(keys, self._feeds.rows("counts", dtype=tf.int32))
             is_present = self._is_present(neighbours)
             for addition in additions:
+                neighbours = addition.amend_neighbours(neighbours, self._feeds)
                 is_present = addition.amend_presence(is_present, neighbours.rows, self._feeds)
             error = self._q(keys, neighbours, is_present).value - self._feeds.rows("returns")
             for addition in additions:

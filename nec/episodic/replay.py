@@ -27,6 +27,7 @@ class NECReplayBuffer(FrameRing):
         self.rewards = np.zeros(capacity, np.float32)
         self.terminals = np.zeros(capacity, bool)
         self.returns = np.zeros(capacity, np.float32)  # NaN until known
+        self.baselines = np.zeros(capacity, np.float32)  # a memory holds the return less this
         self.values = np.zeros(capacity, np.float32)  # the latest estimate of max Q here
         self.states = np.zeros(capacity, np.int64)  # the observations' fingerprints
         self._aside = {
@@ -57,7 +58,7 @@ class NECReplayBuffer(FrameRing):
 
     def _add_row(self, observations: np.ndarray, aside: Arrays, env: int, previous: int) -> tuple[int, int]:
         row_id, slot = self._append(observations[env, -1], previous)
-        self.returns[slot] = np.nan
+        self.returns[slot], self.baselines[slot] = np.nan, 0
         for name, column in self._aside.items():
             column[slot] = aside[name][env] if name in aside else name == LEGAL
         return row_id, slot
@@ -69,6 +70,9 @@ class NECReplayBuffer(FrameRing):
         """Make steps available for sampling. Those that the ring has dropped are passed over."""
         kept = ids >= self.oldest
         self.returns[self.slots(ids[kept])] = returns[kept]
+
+    def above_baselines(self, ids: np.ndarray, returns: np.ndarray) -> np.ndarray:
+        return returns - self.baselines[self.slots(ids)]
 
     def set_aside(self, ids: np.ndarray, name: str, rows: np.ndarray) -> None:
         kept = ids >= self.oldest
@@ -99,7 +103,7 @@ class NECReplayBuffer(FrameRing):
         return rng.choice(ids, size) if len(ids) else None
 
     def _columns(self) -> Arrays:
-        names = ("actions", "rewards", "terminals", "returns", "values", "states")
+        names = ("actions", "rewards", "terminals", "returns", "baselines", "values", "states")
         return {**super()._columns(), **{name: getattr(self, name) for name in names}}
 
     def _complete(self, state: State) -> None:

@@ -79,8 +79,9 @@ class Writer:
             return
         (visits, returns), self._ready = zip(*self._ready), []
         columns = _columns(visits)
-        entries = Entries(columns["fingerprint"], columns["key"], np.array(returns), columns["step"], columns["source"])
-        self._replay.set_returns(entries.sources, entries.returns)
+        self._replay.set_returns(columns["source"], np.array(returns))
+        values = self._replay.above_baselines(columns["source"], np.array(returns))
+        entries = Entries(columns["fingerprint"], columns["key"], values, columns["step"], columns["source"])
         taken = self._options.taken(columns["action"])
         self._averages.add("revisit_rate", self._memories.write(taken, entries), taken.size)
 

@@ -21,6 +21,7 @@ from tests.helpers import lines, make_agent, outcome
 from tests.toy_envs import Counter
 
 SIDE = 42
+EARLY = {"IMAGE_SIZE": SIDE, "EXPLORATION_START_STEP": 600, "LEARNING_START_STEP": 600}
 
 
 class Catch(gym.Env):
@@ -131,7 +132,7 @@ def test_a_shaded_picture_is_seen_as_a_picture():
 
 def test_it_learns_to_catch_resumes_exactly_and_explains_the_heads_share(monkeypatch):
     monkeypatch.setattr(watching, "WATCHED_STEPS", 600)
-    options = {"IMAGE_SIZE": SIDE, "EXPLORATION_START_STEP": 600, "LEARNING_START_STEP": 600, "EVAL_EPISODES": 30}
+    options = {**EARLY, "EVAL_EPISODES": 30}
     whole = nec.train(Catch, steps=2000, outdir="whole", **options)
     assert lines(whole / "evaluation.json")[-1]["reward"] > 0.4  # standing still gets about -0.45
     parts = nec.train(Catch, steps=300, outdir="parts", **options)

@@ -60,7 +60,8 @@ class HeadReturns:
         if self._memory_trace is not None:
             returns = lambda_returns(*steps, replay.returns[replay.slots(following)], self._memory_trace)
             replay.returns[slots] = returns
-            self._memories.renew(self._options.taken(replay.actions[slots]), replay.states[slots], returns)
+            values = replay.above_baselines(ids, returns)
+            self._memories.renew(self._options.taken(replay.actions[slots]), replay.states[slots], values)
 
     def get_state(self) -> State:
         size = len(self._replay)

@@ -32,11 +32,8 @@ class Kinship(Addition):
 
     def run_if_due(self) -> None:
         if self._sight.is_settled and not self._is_known:
-            replay, self._is_known = self._replay, True
-            slots = replay.slots(np.arange(replay.oldest, replay.count))
-            slots = slots[(replay.following[slots] != NONE) & (replay.actions[slots] != NO_ACTION)]
-            moves = self._sight.speeds_in(replay.aside(replay.following[slots])[PERCEPT])
-            self.likeness = likeness_of(replay.actions[slots], moves, len(self.likeness), self._most)
+            self.likeness = likeness_of(*moves_in(self._replay, self._sight), len(self.likeness), self._most)
+            self._is_known = True
 
     def amend_estimate(self, estimate: Estimate) -> None:
         """An action's memory gives way to those of its kin, the more so the nearer their entries are."""
@@ -63,13 +60,30 @@ def _nearness(weights: np.ndarray, distances: np.ndarray) -> np.ndarray:
     return (counts > 0) / (means / (means.mean(axis=1, keepdims=True) + TINY) + NEARNESS_DELTA)
 
 
-def likeness_of(actions: np.ndarray, moves: np.ndarray, count: int, most: float) -> np.ndarray:
-    """From the player's `moves` [N, 2] after each of the `actions`. If it never moves, no two are kin."""
+def moves_in(replay: NECReplayBuffer, sight: Sight) -> tuple[np.ndarray, np.ndarray]:
+    """The stored actions, and the player's move [N, 2] after each."""
+    slots = replay.slots(np.arange(replay.oldest, replay.count))
+    slots = slots[(replay.following[slots] != NONE) & (replay.actions[slots] != NO_ACTION)]
+    return replay.actions[slots], sight.speeds_in(replay.aside(replay.following[slots])[PERCEPT])
+
+
+def effects_of(actions: np.ndarray, moves: np.ndarray, count: int) -> np.ndarray:
+    """[count, 2]: each action's mean move. NaN for one that was tried too seldom."""
     tries = np.bincount(actions, minlength=count)
-    effects = np.column_stack([np.bincount(actions, axis, count) for axis in moves.T]) / np.maximum(tries, 1)[:, None]
-    is_tried = tries >= LEAST_TRIES
-    spread = effects[is_tried].var(axis=0).max() if is_tried.any() else 0
+    sums = np.column_stack([np.bincount(actions, axis, count) for axis in moves.T])
+    return sums / np.where(tries >= LEAST_TRIES, tries, np.nan)[:, None]
+
+
+def resemblance(effects: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """From 0 to 1 for each pair. If the player never moves, an action resembles only itself."""
+    known = effects[~np.isnan(effects[:, 0])]
+    spread = known.var(axis=0).max() if len(known) else 0
     if not spread:
-        return np.eye(count, dtype=np.float32)
-    alike = np.exp(-np.square(effects[:, None] - effects).sum(axis=2) / spread) * is_tried * is_tried[:, None]
+        return np.eye(len(effects))
+    return np.nan_to_num(np.exp(-np.square(effects[:, None] - others).sum(axis=2) / spread))
+
+
+def likeness_of(actions: np.ndarray, moves: np.ndarray, count: int, most: float) -> np.ndarray:
+    effects = effects_of(actions, moves, count)
+    alike = resemblance(effects, effects)
     return np.maximum(most * alike * (alike > LEAST_LIKENESS), np.eye(count)).astype(np.float32)

@@ -33,8 +33,7 @@ class LeaveOneOut(Addition):
 
     def _are_apart(self, table: np.ndarray) -> np.ndarray:
         (options, ids, reaches), rows = table[:, :3].T, table[:, 3:]
-        sources = [self._memories[option].ledger.sources.take(own, mode="clip") for option, own in zip(options, rows)]
-        return np.abs(np.array(sources) - ids[:, None]) > reaches[:, None]
+        return np.abs(self._memories.sources_of(options, rows) - ids[:, None]) > reaches[:, None]
 
     def amend_batch(self, batch: dict[str, Any], observations: np.ndarray, actions: np.ndarray) -> None:
         batch["left_out"], replay = np.full(len(actions), -1), self._replay

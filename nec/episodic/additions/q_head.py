@@ -12,8 +12,9 @@ from nec.core.experience import LEGAL, Arrays, Spec, Transition
 from nec.core.schedule import value_at
 from nec.core.state import State
 from nec.episodic.additions.head_returns import HeadReturns
+from nec.episodic.additions.mirror import Mirror
 from nec.episodic.hooks import Addition
-from nec.episodic.network import Network, Values
+from nec.episodic.network import Estimate, Network, Values
 from nec.episodic.replay import NECReplayBuffer
 from nec.graph.dense import Head, Style
 from nec.graph.descent import Descent, Feeds, Follower, Objective, Problem
@@ -40,6 +41,7 @@ class HeadSettings(NamedTuple):
     interval: int  # steps per update
     start: int
     in_background: bool
+    is_baseline: bool  # whether the memories hold only what a return has above its value of the state
     has_raw_rewards: bool  # which may be of any size, and hold rare, large ones
     waits: Callable[[], bool]  # whether it has to rest for now
     likeness: Callable[[], np.ndarray]  # of each pair of actions
@@ -57,7 +59,7 @@ class Round(NamedTuple):
 
 
 class QHead(Addition):
-    """A dueling network learns returns that bootstrap from its slow copy. It has a share only while it learns.
+    """A dueling network learns returns that bootstrap from its slow copy. That one acts, but only while it learns.
 
     In the background, rounds run beside acting and count when the next are due, so nothing depends on timing.
     """
@@ -70,12 +72,13 @@ class QHead(Addition):
         network: Network,
         replay: NECReplayBuffer,
         returns: HeadReturns,
+        mirror: Mirror | None,
         settings: HeadSettings,
         rng: np.random.Generator,
         averages: Averages,
     ) -> None:
         self._spec, self._encoder, self._replay, self._settings = spec, network.encoder, replay, settings
-        self._returns, self._rng, self._averages = returns, rng, averages
+        self._returns, self._mirror, self._rng, self._averages = returns, mirror, rng, averages
         self._stages = None if settings.reads_keys else self._encoder.feature_stages
         self._steps = self._updates = 0
         self._squares = [0.0, 0]  # the sum of the rounds' mean square targets, and their number
@@ -92,18 +95,18 @@ class QHead(Addition):
         shape = int(inputs.shape[1]), settings.widths, 1 + actions
         style = Style("relu", layer_norm=not settings.reads_keys)
         online, target = (Head(parameters, name, *shape, style, 0.0) for name in ("online", "target"))
+        shown = self._mirror.build(parameters, feeds, inputs) if self._mirror else inputs
         self._weights = Weights(parameters.under(""))
         self._share, unit = parameters.add("share", 0.0), parameters.add("unit", 1.0)
         to_q = parameters.add("to_q", _dueling(np.eye(actions)))
         self._blend = Weights(parameters.under("share", "unit", "to_q"))
-        self._slow_q = unit * (target(inputs) @ to_q)
-        acts_slowly = settings.has_raw_rewards or settings.in_background
-        self._q = self._slow_q if acts_slowly else unit * (online(inputs) @ to_q)
+        self._slow_q, q = unit * (target(inputs) @ to_q), online(shown) @ to_q
 
         feeds.update({f"input{number}": each for number, each in enumerate(self._encoder.inputs_of(self._stages))})
-        errors = feeds.rows("action", actions) * (online(inputs) @ to_q - feeds.rows("target", 1) / unit)
+        q = self._mirror.as_taken(q) if self._mirror else q
+        errors = feeds.rows("action", actions) * (q - feeds.rows("target", 1) / unit)
         loss = 2 * tf.nn.l2_loss(errors) / (BATCH * (len(self._spec.factors) or 1))
-        problem = Problem([Objective("head", loss, parameters.under("online/"), 10.0)], {})
+        problem = Problem([Objective("head", loss, parameters.under("online/", "mirror/"), 10.0)], {})
         self._descent = Descent(feeds, problem, Optimizer("adam", 0.0, 0.9, 1e-6), WEIGHT_DECAY)
         self._target = Follower(parameters.under("target/"), parameters.under("online/"))
         self._optimizer = Weights(tf.global_variables("head/optimizer/"))
@@ -111,6 +114,8 @@ class QHead(Addition):
     def bind(self, session: Session) -> None:
         for part in (self._descent, self._target, self._weights, self._blend, self._optimizer):
             part.bind(session)
+        if self._mirror:
+            self._mirror.bind(session)
         self._slow_values = session.function(self._encoder.inputs_of(self._stages), [self._slow_q])
         first_values = self._parameters.take_first_values()
         self._weights.set(first_values)
@@ -119,11 +124,22 @@ class QHead(Addition):
 
     def amend_values(self, values: Values) -> Values:
         with tf.name_scope("head/"):
-            own, kept = self._share * self._q, 1 - self._share
+            own, kept = self._share * self._slow_q, 1 - self._share
             return Values(kept * values.q + own, kept * values.weights, own)
+
+    def amend_estimate(self, estimate: Estimate) -> None:
+        """The memories' share gets the baseline back."""
+        if self._settings.is_baseline:
+            best = self._spec.options.best_values(estimate.added, estimate.aside.get(LEGAL))
+            missing = best[:, None] * (1 / self._settings.share - 1)
+            estimate.q[:] += missing
+            estimate.added[:] += missing
 
     def observe(self, transition: Transition, ids: list[int]) -> None:
         self._steps += len(ids)
+        if self._settings.is_baseline and "added" in transition.extras:  # a demonstration has none
+            values = self._spec.options.best_values(transition.extras["added"], transition.aside.get(LEGAL))
+            self._replay.baselines[self._replay.slots(np.array(ids))] = values
 
     def run_if_due(self) -> None:
         settings, replay = self._settings, self._replay
@@ -156,9 +172,13 @@ class QHead(Addition):
         self._set_blend(self._active_blend(self._unit_with(targets)))
         inputs = {f"input{place}": each for place, each in enumerate(self._inputs(ids))}
         columns = {**inputs, "action": actions, "target": targets[:, None]}
+        if self._mirror:
+            columns["is_mirrored"] = self._mirror.flip(columns["input0"])
         starts = range(0, len(ids), BATCH)
         batches = [{name: column[start : start + BATCH] for name, column in columns.items()} for start in starts]
         renewed, following = self._returns.next_due(len(ids))
+        if self._settings.is_baseline:  # nearly all are valued anyway, as the next step of another
+            following = np.append(following, np.setdiff1d(renewed, following))
         parts = np.array_split(following, -(-len(following) // VALUED_TOGETHER)) if len(following) else []
         legal = replay.aside(following)[LEGAL] if self._spec.masked else None
         rate = value_at(self._settings.rate, self._steps)
@@ -179,7 +199,11 @@ class QHead(Addition):
         for loss in result["losses"].tolist():
             self._averages.add("head_loss", loss)
         trace = 1 - 1 / value_at(self._settings.n_step, self._steps)
-        self._returns.renew(result["ids"], result["following"], result["values"], trace)
+        ids, following, values = result["ids"], result["following"], result["values"]
+        if self._settings.is_baseline:
+            is_due = np.isin(following, ids[ids >= self._replay.oldest])
+            self._replay.baselines[self._replay.slots(following[is_due])] = values[is_due]
+        self._returns.renew(ids, following[: len(ids)], values[: len(ids)], trace)
 
     def _wait(self) -> None:
         running, self._running = self._running, None

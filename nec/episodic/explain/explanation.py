@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Memory:
     weight: float  # its share of the action's value
-    value: float  # the return stored for it
+    value: float  # the return stored for it, less the head's value of its state if that is the baseline
     step: int  # the training step of the latest visit; 0 for what was shown or added
     visits: int
     observation: np.ndarray | None  # the newest frame that the agent saw then; None once the replay has dropped it

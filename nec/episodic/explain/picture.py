@@ -106,7 +106,7 @@ def _memories(canvas: np.ndarray, explanation: Explanation, names: Names) -> Non
         _text(canvas, f"The agent has no memory of {name} yet", PANEL, MEMORIES_TOP, size=0.62)
         return
     _text(canvas, f"The games that weigh most for {name}, and one memory of each", PANEL, MEMORIES_TOP, size=0.56)
-    sources = f"{count} stored return{'s' * (count > 1)} from {len(games)} game{'s' * (len(games) > 1)}"
+    sources = f"{count} stored value{'s' * (count > 1)} from {len(games)} game{'s' * (len(games) > 1)}"
     summary = f"{sources}: {share:.0%} of its value."
     if share < 0.999:
         summary += f" The head, {1 - share:.0%}, adds {explanation.head:.3g}."
@@ -120,7 +120,7 @@ def _memories(canvas: np.ndarray, explanation: Explanation, names: Names) -> Non
 
 def _card(canvas: np.ndarray, memory: Memory, weight: float, features: Sequence[str], x: int, y: int) -> None:
     _text(canvas, f"game {memory.game or '?'}: {weight:.0%}", x, y, CHOSEN)
-    _text(canvas, f"return {memory.value:.4g}", x, y + LINE)
+    _text(canvas, f"value {memory.value:.4g}", x, y + LINE)
     _text(canvas, f"at step {memory.step:,}" if memory.step else "shown, or added", x, y + 2 * LINE, FAINT)
     if memory.observation is None:
         _text(canvas, "observation", x, y + 4 * LINE, FAINT)

@@ -41,8 +41,10 @@ class Encoder:
         learned: Keys | None,
         limit: float | None,
         history: int = 0,
+        learns_emphasis: bool = False,
     ) -> None:
         self._spec, self._size, self._standard, self._limit = spec, size, standard, limit
+        self.learns_emphasis = learns_emphasis
         self.parts: dict[str, Any] = {name: part for name, part in (("fixed", fixed), ("learned", learned)) if part}
         self.sight: Any = None
         if fixed and fixed.has_sight:
@@ -125,6 +127,8 @@ class Encoder:
                 matrix = parameters.orthogonal(self._spec.vector, self._size)
                 fixed += fed[VECTOR] @ parameters.add("vector/projection", matrix)
             untrained = len(parameters.variables)
+            if self.learns_emphasis:
+                self.parts["fixed"].build_pending(parameters)
             learned = self._built("learned", fed)
             if self._vectors and learned is not None:
                 shape = self._spec.vector, VECTOR_WIDTHS, self._size

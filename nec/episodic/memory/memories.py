@@ -80,6 +80,10 @@ class Memories(Sequence[DND]):
         """[N, actions]: the row that holds each state, by its fingerprint, or -1."""
         return np.array([[dnd.ledger.row_of.get(state, -1) for dnd in self._dnds] for state in states])
 
+    def sources_of(self, actions: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The ids in the replay of `rows` [N, p], each line of which is in one action's memory."""
+        return np.array([self[action].ledger.sources.take(own, mode="clip") for action, own in zip(actions, rows)])
+
     def are_empty(self) -> list[bool]:
         return [not dnd.ledger.row_of for dnd in self._dnds]
 

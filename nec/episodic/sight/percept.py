@@ -33,6 +33,11 @@ def blocks_of(channels: int) -> dict[str, Block]:
     }
 
 
+def slices_of(channels: int) -> dict[str, slice]:
+    ends = np.cumsum([block.size for block in blocks_of(channels).values()]).tolist()
+    return dict(zip(blocks_of(channels), map(slice, [0, *ends], ends)))
+
+
 def size_of(channels: int) -> int:
     return sum(block.size for block in blocks_of(channels).values())
 
@@ -42,3 +47,16 @@ def weights_of(channels: int, is_flat: bool) -> tuple[np.ndarray, np.ndarray]:
     blocks = list(blocks_of(channels).values()) if is_flat else [Block(size_of(channels), PICTURE_GAIN, 1.0)]
     sizes, gains, emphases = zip(*blocks)
     return np.repeat(gains, sizes) / STEPS_PER_UNIT, np.repeat(emphases, sizes)
+
+
+def mirror_of(channels: int) -> tuple[np.ndarray, np.ndarray]:
+    """The percept of a screen that is flipped left to right is `percept[order] * signs`."""
+    at, order, signs = slices_of(channels), np.arange(size_of(channels)), np.ones(size_of(channels), np.int8)
+    sides = {"whole": WHOLE, "body": BODY, "place": PLACES, "nearby": NEARBY, "scene": SCENE}
+    for name, block in at.items():
+        if name != "motion":
+            rows = order[block].reshape(-1, sides.get(name, AROUND), channels if name == "scene" else 1)
+            first = int(name == "place")  # its first row is the height
+            rows[first:] = rows[first:, ::-1].copy()
+    signs[at["speeds"]][: AROUND**2] = signs[at["motion"]][:-1:2] = -1
+    return order, signs

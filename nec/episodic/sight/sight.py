@@ -24,8 +24,7 @@ class Sight:
 
     def __init__(self, channels: int) -> None:
         self.size, self._channels = percept.size_of(channels), channels
-        ends = np.cumsum([block.size for block in percept.blocks_of(channels).values()]).tolist()
-        self._at = dict(zip(percept.blocks_of(channels), map(slice, [0, *ends], ends)))
+        self._at, self._mirror = percept.slices_of(channels), percept.mirror_of(channels)
         self.player, self.is_flat, self.is_settled = NOBODY, True, False
 
     def initial_carry(self, count: int) -> Arrays:
@@ -86,6 +85,11 @@ class Sight:
         side = int(np.sqrt(self._at["scene"].start / 2 / self._channels))
         now, before = _shrunk(frames[-1], side), _shrunk(frames[max(len(frames) - 2, 0)], side)
         numbers[: 2 * len(now)] = np.concatenate([now, now - before])
+
+    def mirrored(self, percepts: np.ndarray) -> np.ndarray:
+        """Those of the same screens, flipped left to right."""
+        order, signs = self._mirror
+        return np.maximum(percepts.take(order, 1), -127) * signs  # a byte has no 128
 
     def speeds_in(self, percepts: np.ndarray) -> np.ndarray:
         """The player's, across and down. 0 if there is none."""
