@@ -83,6 +83,7 @@ Q_HEAD_INTERVAL = 8  # steps between its updates
 Q_HEAD_BACKGROUND = False  # whether it learns on a thread beside acting, at a fixed lag; unused here
 Q_HEAD_N_STEP = 6  # mean number of rewards summed in its targets; a number or a schedule
 Q_HEAD_RENEWAL = 0.93  # lambda of the returns with which it renews the memories' values; None: it does not
+Q_HEAD_SLOW = True  # whether its slow copy acts
 Q_HEAD_MIRROR = True  # whether half of what it learns from is mirrored left to right, if there is a player
 Q_HEAD_BASELINE = True  # whether the memories hold only what a return has above its value of the state
 

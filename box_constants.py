@@ -86,6 +86,7 @@ Q_HEAD_INTERVAL = 2  # steps between its updates
 Q_HEAD_BACKGROUND = True  # whether it learns on a thread beside acting, at a fixed lag
 Q_HEAD_N_STEP = "linear(10,3,2e4)"  # mean number of rewards summed in its targets; a number or a schedule
 Q_HEAD_RENEWAL = None  # lambda of the returns with which it renews the memories' values; None: it does not
+Q_HEAD_SLOW = True  # whether its slow copy acts
 Q_HEAD_MIRROR = False  # whether half of what it learns from is mirrored left to right; unused here
 Q_HEAD_BASELINE = False  # whether the memories hold only what a return has above its value of the state
 

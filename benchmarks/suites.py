@@ -6,7 +6,7 @@ CARTPOLE = "--env CartPole-v1 --steps 20000"
 ACROBOT = "--env Acrobot-v1 --steps 30000"
 PACMAN = "--env MsPacman --steps 1e5"
 IMAGE_CHANGES = """KEY_NETWORK=False Q_HEAD_SHARE=1 Q_HEAD_SHARE=0 Q_HEAD_BASELINE=False Q_HEAD_MIRROR=False
-ACTION_KINSHIP=0 ROOT_REWARDS=False LIFE_PENALTY=0 LOOP_VISITS=None UNREWARDED_EPSILON=0""".split()  # noqa: SIM905
+Q_HEAD_SLOW=False ACTION_KINSHIP=0 ROOT_REWARDS=False LIFE_PENALTY=0 LOOP_VISITS=None UNREWARDED_EPSILON=0""".split()  # noqa: SIM905
 OWN_TASKS = {
     "small": "--env nec/Errand-v0,nec/Dials-v0,nec/Lottery-v0 --steps 10000 --set EVAL_EPISODES=100",
     "DoorKey": "--env MiniGrid-DoorKey-5x5-v0 --steps 60000 --set EVAL_INTERVAL=20000",

@@ -182,6 +182,8 @@ def _head(
     limit, rng = constants.Q_HEAD_DOUBT, generator(seed, Stream.HEAD, 1)
     doubts = [Doubt(spec.options, network, replay, limit, rng, averages)] if limit else []
     reads_keys = constants.Q_HEAD_INPUT == "keys"
+    # Keys, and the features of images, come from weights that change meanwhile.
+    in_background = constants.Q_HEAD_BACKGROUND and not (reads_keys or spec.is_image)
     settings = HeadSettings(
         share=constants.Q_HEAD_SHARE,
         reads_keys=reads_keys,
@@ -190,8 +192,8 @@ def _head(
         n_step=constants.Q_HEAD_N_STEP,
         interval=constants.Q_HEAD_INTERVAL,
         start=constants.LEARNING_START_STEP,
-        # Keys, and the features of images, come from weights that change meanwhile.
-        in_background=constants.Q_HEAD_BACKGROUND and not (reads_keys or spec.is_image),
+        in_background=in_background,
+        acts_slowly=constants.Q_HEAD_SLOW or in_background or not constants.ROOT_REWARDS,
         is_baseline=NecNeeds(spec, constants).has_baseline,
         has_raw_rewards=not constants.ROOT_REWARDS,
         # It knows nothing of the bonus for novelty, and would drown it.

@@ -256,6 +256,12 @@ HEAD = [
         before=None,
     ),
     Constant(
+        "Q_HEAD_SLOW",
+        FLAG,
+        "Its slow copy acts. It always does without `ROOT_REWARDS`, or in the background.",
+        before=False,
+    ),
+    Constant(
         "Q_HEAD_MIRROR",
         FLAG,
         "Half of each batch is mirrored left to right, if it reads the features of `'things'` with a player. Not with "

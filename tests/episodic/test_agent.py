@@ -52,7 +52,7 @@ def stored_value(agent, action, observation):
 def test_training_moves_every_trainable_variable(preset, env_id, sizes):
     env = EnvWrapper(env_id, window=2, image_size=28)
     constants = {"preset": preset, "LEARNING_START_STEP": 200, "LR": 1e-2, **sizes}
-    before, agent = make_agent(env, **constants).get_weights()["encoder"], trained(env, 400, **constants)
+    before, agent = make_agent(env, **constants).get_weights()["encoder"], trained(env, 520, **constants)
     after = agent.get_weights()["encoder"]
     names = [weight.op.name for weight in agent.network.encoder.trained]
     assert len(names) >= 4

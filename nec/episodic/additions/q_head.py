@@ -41,6 +41,7 @@ class HeadSettings(NamedTuple):
     interval: int  # steps per update
     start: int
     in_background: bool
+    acts_slowly: bool  # by its slow copy
     is_baseline: bool  # whether the memories hold only what a return has above its value of the state
     has_raw_rewards: bool  # which may be of any size, and hold rare, large ones
     waits: Callable[[], bool]  # whether it has to rest for now
@@ -59,7 +60,7 @@ class Round(NamedTuple):
 
 
 class QHead(Addition):
-    """A dueling network learns returns that bootstrap from its slow copy. That one acts, but only while it learns.
+    """A dueling network learns returns that bootstrap from its slow copy. It has a share only while it learns.
 
     In the background, rounds run beside acting and count when the next are due, so nothing depends on timing.
     """
@@ -101,6 +102,7 @@ class QHead(Addition):
         to_q = parameters.add("to_q", _dueling(np.eye(actions)))
         self._blend = Weights(parameters.under("share", "unit", "to_q"))
         self._slow_q, q = unit * (target(inputs) @ to_q), online(shown) @ to_q
+        self._q = self._slow_q if settings.acts_slowly else unit * (online(inputs) @ to_q)
 
         feeds.update({f"input{number}": each for number, each in enumerate(self._encoder.inputs_of(self._stages))})
         q = self._mirror.as_taken(q) if self._mirror else q
@@ -124,7 +126,7 @@ class QHead(Addition):
 
     def amend_values(self, values: Values) -> Values:
         with tf.name_scope("head/"):
-            own, kept = self._share * self._slow_q, 1 - self._share
+            own, kept = self._share * self._q, 1 - self._share
             return Values(kept * values.q + own, kept * values.weights, own)
 
     def amend_estimate(self, estimate: Estimate) -> None:
