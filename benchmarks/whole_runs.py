@@ -1,6 +1,7 @@
 """Speed, RAM, recall, stalls and the cost of saving in real runs: `python -m benchmarks.whole_runs NAME`.
 
-Those on MsPacman's two presets are also seed 0 of the learning benchmark, which skips them.
+Those on MsPacman's two presets, and `bond`, are also seed 0 of the learning benchmark, which skips them.
+Start `bond` and `bond_screen` together, to compare their CPU time under one load.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ import time
 from typing import Any
 
 from benchmarks.common import STUDIES, publish
+from benchmarks.suites import ATARI_100K
 from nec.cli import main
 
 PACMAN = "--env MsPacman --steps 1e5"
@@ -22,6 +24,8 @@ RUNS = {
     "cartpole": ("whole/cartpole", "--env CartPole-v1"),
     "pacman": ("atari/games/MsPacman_nec_screen_seed0", f"{PACMAN} --preset screen"),
     "pacman_paper": ("pacman_paper/paper/MsPacman_nec_paper_seed0", f"{PACMAN} --preset paper"),
+    "bond": ("atari100k/default/Jamesbond_nec_seed0", f"--env Jamesbond {ATARI_100K}"),
+    "bond_screen": ("whole/bond_screen", f"--env Jamesbond {ATARI_100K} --preset screen"),
     # Random play fills the memories. They then evict, while keys and encoder move ten times as fast as published.
     "eviction": (
         "whole/eviction",
@@ -67,6 +71,7 @@ def measure(name: str) -> None:
         "score": [line["reward"] for line in read_lines(folder / "evaluation.json")][-1:],
         "steps_per_second_while_learning": round(len(steps[start:]) / sum(steps[start:]), 1),
         "longest_step_seconds": round(max(steps), 3),
+        "cpu_seconds": round(time.process_time()),
         "peak_gigabytes": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9, 2),
         "estimated_gigabytes": float(estimate),
         "share_spent_saving": round(sum(saves) / sum(whole), 4),
