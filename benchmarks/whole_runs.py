@@ -1,7 +1,7 @@
 """Speed, RAM, recall, stalls and the cost of saving in real runs: `python -m benchmarks.whole_runs NAME`.
 
 Those on MsPacman's two presets, and `bond`, are also seed 0 of the learning benchmark, which skips them.
-Start `bond` and `bond_screen` together, to compare their CPU time under one load.
+Run `bond` and `bond_screen` under the same load, to compare their CPU time.
 """
 
 from __future__ import annotations
