@@ -8,6 +8,7 @@ import pytest
 import nec
 from nec.core.devices import place
 from nec.core.experience import Spec
+from nec.episodic.additions.emphasis import Emphasis
 from nec.episodic.additions.leave_one_out import LeaveOneOut
 from nec.episodic.additions.reward_range import RewardRange
 from nec.episodic.assemble import make_network, make_optimizer
@@ -74,6 +75,7 @@ def test_every_op_on_the_gpu_path_has_a_gpu_kernel(agent, preset, spec):
     additions = [
         LeaveOneOut(network.memories, None, is_on=True, reach=constants.LEAVE_OUT_STEPS),
         RewardRange(None, (0.1, 100)),
+        *([Emphasis(network, None, 0)] if network.encoder.learns_emphasis else []),
     ]
     network.build(make_optimizer(constants), constants.GRAD_CLIPPING, additions)
     ops = [op for op in network.graph.get_operations() if "gpu" in op.device.lower()]
