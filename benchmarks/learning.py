@@ -65,16 +65,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=list(SUITES), help=f"any of {', '.join(SUITES)}")
     parser.add_argument("--jobs", help="runs at a time (default: one per core)")
-    parser.add_argument("--seeds", help="only the first so many")
+    parser.add_argument("--seed", help="the first seed, if not 0")
+    parser.add_argument("--seeds", help="only so many seeds")
     parser.add_argument("--env", help="only these tasks, as A,B")
     parser.add_argument("--only", help="only the sweeps of these names, as A,B")
     flags = parser.parse_args()
+    narrowing = [f"--{flag}={vars(flags)[flag]}" for flag in ("jobs", "seed", "seeds", "env") if vars(flags)[flag]]
     os.chdir(STUDIES.parent.parent)
     for suite in flags.suites:
         for name, words in SUITES[suite].items():
             if flags.only and name not in flags.only.split(","):
                 continue
-            narrowing = [f"--{flag}={vars(flags)[flag]}" for flag in ("jobs", "seeds", "env") if vars(flags)[flag]]
             status = nec(["sweep", *words.split(), "--outdir", str(STUDIES / suite / name), *narrowing])
             _keep(suite)
             if status:
