@@ -20,6 +20,11 @@ def keep_first_buffer(variable: tf.Variable) -> None:
     variable.initializer._set_attr("_grappler_relax_allocator_constraints", tf.AttrValue(b=True))
 
 
+def buffers_of(session: tf.Session, variables: Sequence[tf.Variable]) -> Sequence[Any]:
+    """Arrays that share the RAM of variables on a CPU. Session.run would copy it."""
+    return compiled_call(session, [], [each.value() for each in variables], [])() if variables else []
+
+
 def reference_to(variable: tf.Variable) -> tf.Tensor:
     """For reading it without an op of its own."""
     return variable._ref()

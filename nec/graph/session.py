@@ -8,10 +8,11 @@ import numpy as np
 
 from nec.core.devices import device_number, is_gpu
 from nec.core.quiet import silenced
-from nec.graph.private import compiled_call
+from nec.graph.private import buffers_of, compiled_call
 from nec.graph.tensorflow import tf
 
 Function = Callable[..., Sequence[np.ndarray]]
+SHARED = "shared"  # the collection of variables that are also used as arrays. They must never be assigned whole.
 
 
 class Session:
@@ -39,6 +40,8 @@ class Session:
         with silenced():
             self._session = tf.Session(graph=graph, config=config)
             self._session.run(initialize)
+        shared = graph.get_collection(SHARED)
+        self.arrays = dict(zip((each.name for each in shared), buffers_of(self._session, shared)))
 
     def function(
         self,

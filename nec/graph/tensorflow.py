@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import os
+import sys
+from typing import Iterator
 
 from nec.core.quiet import silenced
 
@@ -11,7 +14,20 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # oneDNN's convolution of a single observation can take 500 times as long, and rounds differently by processor.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
-with silenced():
+
+@contextlib.contextmanager
+def _without(module: str) -> Iterator[None]:
+    """Importing it fails meanwhile, unless that has been done already."""
+    sys.modules.setdefault(module, None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if sys.modules[module] is None:
+            del sys.modules[module]
+
+
+# TensorFlow would load Keras ahead of need, in a third of its own time. `tf.keras` still loads it on first use.
+with silenced(), _without("keras.src.optimizers"):
     logging.getLogger("tensorflow").disabled = True  # deprecation notes, some of them during the import
     import tensorflow
     from tensorflow.core.protobuf.config_pb2 import CallableOptions

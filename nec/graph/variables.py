@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping, Sequence
+import functools
+from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
 
 from nec.core.experience import Arrays
 from nec.core.state import Blocks
 from nec.graph.private import keep_first_buffer, reference_to
-from nec.graph.session import Session
+from nec.graph.session import SHARED, Session
 from nec.graph.tensorflow import tf
 
 
@@ -46,16 +47,21 @@ class Table:
     """A large variable that is read and written by rows.
 
     It starts uninitialized, so the system gives it RAM only as rows are written. Never read an unwritten row.
+    If it `is_shared`, which needs a CPU, NumPy works on that RAM. TensorFlow copies the whole graph for each function
+    that it prepares, so with functions for every table a start would take the square of their number.
     """
 
-    def __init__(self, name: str, shape: Sequence[int], dtype: tf.DType = tf.float32) -> None:
-        self._row_shape = tuple(shape[1:])
+    def __init__(self, name: str, shape: Sequence[int], is_shared: bool, dtype: tf.DType = tf.float32) -> None:
+        self.row_shape, self._is_shared = tuple(shape[1:]), is_shared
         self._dtype = np.dtype(dtype.as_numpy_dtype)
         self.variable = variable(name, tf.raw_ops.Empty(shape=list(shape), dtype=dtype, init=False))
         keep_first_buffer(self.variable)
+        if is_shared:
+            tf.add_to_collection(SHARED, self.variable)
+            return
         with tf.name_scope(f"{name}_rows"):
             self._rows = tf.placeholder(tf.int32, [None])
-            self._content = tf.placeholder(dtype, [None, *self._row_shape])
+            self._content = tf.placeholder(dtype, [None, *self.row_shape])
             self._gathered = self.gather(self._rows)
             self._scattered = self.scatter(self._rows, self._content)
 
@@ -66,14 +72,18 @@ class Table:
         return tf.scatter_update(self.variable, rows, content).op
 
     def bind(self, session: Session) -> None:
-        self._read = session.function([self._rows], [self._gathered])
-        self.write = session.function([self._rows, self._content], effects=[self._scattered])
-
-    def read(self, rows: np.ndarray) -> np.ndarray:
-        return self._read(rows)[0]
+        self.read: Callable[[Any], np.ndarray]
+        self.write: Callable[[Any, Any], Any]
+        if self._is_shared:
+            self.array = array = session.arrays[self.variable.name]
+            self.read, self.write = functools.partial(array.take, axis=0), array.__setitem__
+        else:
+            read = session.function([self._rows], [self._gathered])
+            self.read = lambda rows: read(rows)[0]
+            self.write = session.function([self._rows, self._content], effects=[self._scattered])
 
     def get(self, size: int) -> Blocks:
-        return Blocks((size, *self._row_shape), self._dtype, lambda start, stop: self.read(np.arange(start, stop)))
+        return Blocks((size, *self.row_shape), self._dtype, lambda start, stop: self.read(np.arange(start, stop)))
 
     def set(self, blocks: Blocks) -> None:
         for start, block in blocks:

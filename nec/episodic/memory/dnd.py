@@ -10,7 +10,7 @@ import numpy as np
 
 from nec.core.devices import is_gpu
 from nec.core.state import Blocks, State
-from nec.episodic.memory.answer import Neighbours, square_distances
+from nec.episodic.memory.answer import Neighbours
 from nec.episodic.memory.index import Index, search_each
 from nec.episodic.memory.ledger import Ledger
 from nec.episodic.memory.recency import Clocks, Recency
@@ -18,9 +18,7 @@ from nec.graph.optimizer import rmsprop_step
 from nec.graph.private import PythonOp
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf
-from nec.graph.variables import Table, variable
-
-TIE = 1e-5  # relative difference within which two distances count as equal when measuring recall
+from nec.graph.variables import Table
 
 
 @dataclass(frozen=True)
@@ -61,23 +59,23 @@ class DND:
     def __init__(self, name: str, device: str, settings: MemorySettings, recency: Recency | None = None) -> None:
         self.name, self.device, self.settings = name, device, settings
         self.ledger = Ledger(settings.capacity, recency or Recency(Clocks(1, settings.capacity), 0))
-        is_indexed = settings.search == "auto" and not is_gpu(device)
+        on_cpu = not is_gpu(device)
+        is_indexed = settings.search == "auto" and on_cpu
         self.index = Index(settings.capacity, settings.key_size, settings.neighbours) if is_indexed else None
         self._search_op = PythonOp(self._propose)
         self._blank = settings.capacity  # one more row, all zero, stands in for missing neighbours
         rows, key_size = settings.capacity + 1, settings.key_size
         with self._scope(""):
-            self.keys = Table("keys", [rows, key_size])
-            self.values = Table("values", [rows])
-            self._square_norms = Table("square_norms", [rows])
-            self._size = variable("size", tf.constant(0, tf.int64))
+            self.keys = Table("keys", [rows, key_size], on_cpu)
+            self.values = Table("values", [rows], on_cpu)
             # They only scale the steps, so half precision will do, and saves a quarter of a full memory's RAM.
-            # TensorFlow 1.15 cannot scatter it on a GPU.
-            rms_type = tf.float32 if is_gpu(device) else tf.float16
+            # TensorFlow 1.15 cannot scatter it on a GPU, nor whole numbers.
             shapes = {"key_rms": [rows, key_size], "value_rms": [rows]} if settings.learning_rate else {}
-            self._rms = [Table(name, shape, rms_type) for name, shape in shapes.items()]
-        self._build_store()
-        self._build_recall()
+            rms_type = tf.float16 if on_cpu else tf.float32
+            self._rms = [Table(name, shape, on_cpu, rms_type) for name, shape in shapes.items()]
+            if not is_indexed:
+                self._square_norms = Table("square_norms", [rows], on_cpu)
+                self._size = Table("size", [1], on_cpu, tf.float64)
 
     def __len__(self) -> int:
         return len(self.ledger)
@@ -104,8 +102,9 @@ class DND:
         return propose([self], queries)[0]
 
     def exact_search(self, queries: tf.Tensor, count: Any = None) -> tf.Tensor:
+        """For a memory without an index."""
         with tf.name_scope("exact_search"):
-            size = tf.cast(self._size, tf.int32)
+            size = tf.cast(self._size.gather(0), tf.int32)
             # Slices from row 0 share the variable's buffer, so only filled rows are ever touched.
             keys = tf.slice(self.keys.variable, [0, 0], [size, -1])
             square_norms = tf.slice(self._square_norms.variable, [0], [size])
@@ -139,58 +138,32 @@ class DND:
         with self._scope("learn"):
             keys = self.keys.gather(step.rows) + step.key_change
             effects = [
-                *self._put_keys(step.rows, keys),
+                self.keys.scatter(step.rows, keys),
                 tf.scatter_add(self.values.variable, step.rows, step.value_change),
                 *(table.scatter(step.rows, rms) for table, rms in zip(self._rms, (step.key_rms, step.value_rms))),
             ]
             return keys, tf.group(effects)
 
     def follow(self, rows: np.ndarray, keys: np.ndarray) -> None:
-        if self.index is not None and len(rows):
-            filled = rows != self._blank
-            self.index.move(*((rows, keys) if filled.all() else (rows[filled], keys[filled])))
-
-    def _put_keys(self, rows: tf.Tensor, keys: tf.Tensor) -> list[tf.Operation]:
-        return [
-            self.keys.scatter(rows, keys),
-            self._square_norms.scatter(rows, tf.reduce_sum(tf.square(keys), 1)),
-        ]
-
-    def _build_store(self) -> None:
-        with self._scope("write"):
-            rows, new_rows = tf.placeholder(tf.int32, [None]), tf.placeholder(tf.int32, [None])
-            keys = tf.placeholder(tf.float32, [None, self.settings.key_size])
-            values, size = tf.placeholder(tf.float32, [None]), tf.placeholder(tf.int64, [])
-            self._store_inputs = [rows, keys, values, new_rows, size]
-            self._store_effects = [
-                *self._put_keys(rows, keys),
-                self.values.scatter(rows, values),
-                tf.assign(self._size, size).op,
-                *(table.scatter(new_rows, tf.constant(0, table.variable.dtype.base_dtype)) for table in self._rms),
-            ]
-
-    def _build_recall(self) -> None:
+        filled = rows != self._blank
+        if not filled.all():
+            rows, keys = rows[filled], keys[filled]
         if self.index is None:
-            return
-        with self._scope("recall"):
-            self._recall_queries = queries = tf.placeholder(tf.float32, [None, self.settings.key_size])
-            found, nearest = self._index_search(queries), self.exact_search(queries)
-            is_found, is_wanted = (tf.cast(rows < self._blank, tf.float32) for rows in (found, nearest))
-            radius = tf.reduce_max(is_wanted * square_distances(queries, self.keys.gather(nearest)), 1, keepdims=True)
-            is_near = square_distances(queries, self.keys.gather(found)) <= radius * (1 + TIE)
-            self._recall = tf.reduce_sum(is_found * tf.cast(is_near, tf.float32)) / tf.reduce_sum(is_wanted)
+            self._square_norms.write(rows, _square_norms(keys))
+        elif len(rows):
+            self.index.move(rows, keys)
 
     def bind(self, session: Session) -> None:
-        for table in (self.keys, self.values, self._square_norms, *self._rms):
+        for_exact_search = [self._square_norms, self._size] if self.index is None else []
+        for table in (self.keys, self.values, *self._rms, *for_exact_search):
             table.bind(session)
-        self._store_rows = session.function(self._store_inputs, effects=self._store_effects)
-        self._store_rows([self._blank], np.zeros((1, self.settings.key_size)), [0], [self._blank], 0)
-        if self.index is not None:
-            self._measure_recall = session.function([self._recall_queries], [self._recall])
+        self._store_rows([self._blank], np.zeros((1, self.settings.key_size)), [0], [self._blank])
 
     def recall(self, queries: np.ndarray) -> float:
         """The share of the true p nearest keys that the index finds. It scans the whole memory."""
-        return float(self._measure_recall(queries)[0]) if self.index is not None and len(self) else 1.0
+        if self.index is None or not len(self):
+            return 1.0
+        return self.index.recall(self.keys.array[: len(self)], queries, self.settings.neighbours)
 
     def touch(self, rows: np.ndarray) -> None:
         """Note that these rows served as neighbours."""
@@ -248,7 +221,16 @@ class DND:
     def _store(self, rows: np.ndarray, keys: np.ndarray, values: np.ndarray | list[float], new_rows: list[int]) -> None:
         if self.index is not None:
             self.index.put(rows, keys)
-        self._store_rows(rows, keys, values, new_rows, len(self))
+        self._store_rows(rows, keys, values, new_rows)
+
+    def _store_rows(self, rows: Any, keys: np.ndarray, values: Any, new_rows: Any) -> None:
+        self.keys.write(rows, keys)
+        self.values.write(rows, values)
+        for table in self._rms:
+            table.write(new_rows, np.zeros((len(new_rows), *table.row_shape)))
+        if self.index is None:
+            self._square_norms.write(rows, _square_norms(keys))
+            self._size.write([0], [len(self)])
 
     def get_weights(self) -> State:
         return {
@@ -269,15 +251,19 @@ class DND:
         for start, keys in weights["keys"]:
             rows = np.arange(start, start + len(keys))
             values = weights["values"].read(start, start + len(keys))
-            self._store_rows(rows, keys, values, [] if optimizer else rows, len(self))
+            self._store_rows(rows, keys, values, [] if optimizer else rows)
             if must_index and self.index is not None:
                 self.index.put(rows, keys)
-        self._store_rows([], np.zeros((0, self.settings.key_size)), [], [], len(self))
+        self._store_rows([], np.zeros((0, self.settings.key_size)), [], [])  # for its size, if it is empty
         for table, blocks in zip(self._rms, optimizer or []):
             table.set(blocks)
 
     def get_optimizer_state(self) -> list:
         return [table.get(len(self)) for table in self._rms]
+
+
+def _square_norms(keys: np.ndarray) -> np.ndarray:
+    return np.square(keys).sum(axis=1)
 
 
 def propose(dnds: Sequence[DND], queries: np.ndarray) -> np.ndarray:

@@ -28,6 +28,7 @@ MOVES_PER_WRITE = 32  # a gradient step disturbs the cells far less than a new k
 MIN_PROBES, START_PROBES, MAX_PROBES = 4.0, 12.0, 512.0
 PROBES_PER_NEIGHBOUR = 0.3
 PROBE_GAIN = 4.0
+TIE = 1e-5  # relative difference within which two distances count as equal when measuring recall
 MAX_KEY = float(np.finfo(np.float16).max)
 
 
@@ -84,6 +85,14 @@ class Index:
         faiss.omp_set_num_threads(1)
         self._store(rows, self._cell_of[rows], self._encode(_checked(keys)))
         self._tidy_when_due(len(rows) / MOVES_PER_WRITE)
+
+    def recall(self, keys: np.ndarray, queries: np.ndarray, count: int) -> float:
+        """The share of the queries' `count` nearest that it finds. `keys` are its rows in full precision."""
+        queries, count = np.ascontiguousarray(queries, np.float32), min(count, len(keys))
+        found = self.search(queries, count)
+        nearest = faiss.knn(queries, keys, count)[1]
+        distances, least = (np.square(keys[rows] - queries[:, None]).sum(axis=2) for rows in (found, nearest))
+        return float(np.mean((found >= 0) & (distances <= least.max(axis=1, keepdims=True) * (1 + TIE))))
 
     def steer(self, recall: float, target: float) -> None:
         """Probe more cells after a measured recall below the target, and fewer after one above it."""

@@ -49,11 +49,11 @@ class DND:
             queries, count = tf.placeholder(tf.float32, [None, key_size]), tf.placeholder(tf.int32, [])
             found = memory.lookup(queries)
             value = answer(lambda distances, _: 1 / (distances + delta), queries, found, found.rows < capacity).value
-            nearest = memory.exact_search(queries, count)
+            nearest = [memory.exact_search(queries, count)] if memory.index is None else []
         self._session = Session(graph, [CPU])
         memory.bind(self._session)
         self._estimate = self._session.function([queries], [value, found.rows])
-        self._nearest = self._session.function([queries, count], [nearest])
+        self._nearest = self._session.function([queries, count], nearest)
         self._audit, self._written = Audit([memory], recall), 0
 
     def __len__(self) -> int:
