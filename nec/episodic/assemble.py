@@ -13,10 +13,12 @@ from nec.core.experience import Arrays, Spec, Transition
 from nec.core.explorer import ConstantExplorer, Explorer, LinearDecayExplorer
 from nec.core.preprocessing import Preprocessor
 from nec.core.seeds import Stream, generator
+from nec.episodic.additions.baseline import Baseline
 from nec.episodic.additions.boredom import Boredom
 from nec.episodic.additions.caution import Caution
 from nec.episodic.additions.doubt import Doubt
 from nec.episodic.additions.emphasis import Emphasis
+from nec.episodic.additions.head_network import HeadNetwork, Shape
 from nec.episodic.additions.head_returns import HeadReturns
 from nec.episodic.additions.held_actions import HeldActions
 from nec.episodic.additions.kinship import Kinship
@@ -46,7 +48,7 @@ from nec.episodic.network import Network
 from nec.episodic.replay import NECReplayBuffer
 from nec.episodic.writer import Writer
 from nec.graph.optimizer import Optimizer
-from nec.graph.tensorflow import GPU_COUNT
+from nec.graph.tensorflow import GPU_COUNT, tf
 
 
 class Nec(EpisodicAgent):
@@ -179,28 +181,28 @@ def _head(
     averages: Averages,
     seed: int,
 ) -> list[Addition]:
-    limit, rng = constants.Q_HEAD_DOUBT, generator(seed, Stream.HEAD, 1)
-    doubts = [Doubt(spec.options, network, replay, limit, rng, averages)] if limit else []
+    options, limit, rng = spec.options, constants.Q_HEAD_DOUBT, generator(seed, Stream.HEAD)
+    doubts = [Doubt(options, network, replay, limit, generator(seed, Stream.HEAD, 1), averages)] if limit else []
     reads_keys = constants.Q_HEAD_INPUT == "keys"
     # Keys, and the features of images, come from weights that change meanwhile.
     in_background = constants.Q_HEAD_BACKGROUND and not (reads_keys or spec.is_image)
     settings = HeadSettings(
         share=constants.Q_HEAD_SHARE,
-        reads_keys=reads_keys,
-        widths=constants.Q_HEAD_FCS,
         rate=constants.Q_HEAD_LR,
         n_step=constants.Q_HEAD_N_STEP,
         interval=constants.Q_HEAD_INTERVAL,
         start=constants.LEARNING_START_STEP,
         in_background=in_background,
-        acts_slowly=constants.Q_HEAD_SLOW or in_background or not constants.ROOT_REWARDS,
-        is_baseline=NecNeeds(spec, constants).has_baseline,
         has_raw_rewards=not constants.ROOT_REWARDS,
         # It knows nothing of the bonus for novelty, and would drown it.
         waits=lambda: novelty.is_seeking or any(doubt.is_low for doubt in doubts),
         likeness=lambda: kinship.likeness if kinship else np.eye(spec.actions),
     )
-    returns = HeadReturns(spec.options, network.memories, replay, constants.GAMMA, constants.Q_HEAD_RENEWAL)
     sight, can_mirror = network.encoder.sight, not (reads_keys or spec.factors or spec.vector)
     mirror = Mirror(sight, replay, spec.actions) if constants.Q_HEAD_MIRROR and sight and can_mirror else None
-    return [*doubts, QHead(spec, network, replay, returns, mirror, settings, generator(seed, Stream.HEAD), averages)]
+    acts_slowly = constants.Q_HEAD_SLOW or in_background or not constants.ROOT_REWARDS
+    with network.graph.as_default(), tf.device(network.placement.encoder):
+        head = HeadNetwork(spec, network.encoder, mirror, Shape(reads_keys, constants.Q_HEAD_FCS, acts_slowly), rng)
+    baselines = [Baseline(options, replay, settings.share)] if NecNeeds(spec, constants).has_baseline else []
+    returns = HeadReturns(options, network.memories, replay, constants.GAMMA, constants.Q_HEAD_RENEWAL, bool(baselines))
+    return [*doubts, QHead(spec, head, replay, returns, settings, rng, averages), *baselines]

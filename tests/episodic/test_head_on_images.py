@@ -48,7 +48,7 @@ def test_memories_hold_what_a_return_has_above_the_heads_value():
     assert memory.values.read(rows) == pytest.approx(replay.returns[ids] - replay.baselines[ids], abs=1e-5)
 
     (head,) = (each for each in agent.additions if isinstance(each, QHead))
-    (slow,) = head._slow_values(*head._inputs(ids))
+    slow = head.network.slow_values(head.network.inputs(replay, ids))
     added = agent.estimate(replay.observations(ids), replay.aside(ids)).added
     assert added == pytest.approx(0.5 * slow + 0.5 * slow.max(axis=1, keepdims=True), abs=1e-5)
 

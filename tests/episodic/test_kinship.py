@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from nec.episodic.additions.head_network import dueling
 from nec.episodic.additions.kinship import Kinship, likeness_of
-from nec.episodic.additions.q_head import _dueling
 from nec.episodic.network import Estimate
 
 WAYS = np.array([[0, 0], [9, 0], [9, 0], [-9, 0], [9, 0]])
@@ -33,6 +33,6 @@ def test_kin_lend_by_their_nearness_and_the_explanation_has_the_same_shares():
 
 
 def test_in_the_head_an_advantage_reaches_kin_and_has_a_mean_of_zero():
-    value, first, *_ = _dueling(np.array([[1, 0.5, 0], [0.5, 1, 0], [0, 0, 1]]))
+    value, first, *_ = dueling(np.array([[1, 0.5, 0], [0.5, 1, 0], [0, 0, 1]]))
     assert value.tolist() == [1, 1, 1]
     assert first[0] > first[1] > first[2] and first.sum() == pytest.approx(0)

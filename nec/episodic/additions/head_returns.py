@@ -15,7 +15,7 @@ from nec.replay.ring import NONE
 
 
 class HeadReturns:
-    """With a `memory_trace`, the memories get such returns too, with that lambda."""
+    """With a `memory_trace`, the memories get such returns too, with that lambda, and less any baseline."""
 
     def __init__(
         self,
@@ -24,9 +24,10 @@ class HeadReturns:
         replay: NECReplayBuffer,
         gamma: float,
         memory_trace: float | None,
+        has_baseline: bool = False,
     ) -> None:
         self._options, self._memories, self._replay = options, memories, replay
-        self._gamma, self._memory_trace = gamma, memory_trace
+        self._gamma, self._memory_trace, self._has_baseline = gamma, memory_trace, has_baseline
         self._targets, self._is_renewed = np.zeros(replay.capacity, np.float32), np.zeros(replay.capacity, bool)
         self._cursor = self._count = 0
 
@@ -38,19 +39,29 @@ class HeadReturns:
         return np.where(self._is_renewed[slots], self._targets[slots], replay.returns[slots])
 
     def next_due(self, size: int) -> tuple[np.ndarray, np.ndarray]:
-        """The ids of up to `size` steps, from the newest to the oldest in turn, and of those that follow them."""
+        """The ids of up to `size` steps, from the newest to the oldest in turn, and of those that have to be valued.
+
+        These begin with the step that follows each.
+        """
         replay = self._replay
         stop = replay.count if self._cursor <= replay.oldest else self._cursor
         self._cursor = max(stop - size, replay.oldest)
         ids = np.arange(self._cursor, stop)
         ids = ids[replay.holds(ids) & ~np.isnan(replay.returns[replay.slots(ids)])]
         following = replay.following[replay.slots(ids)]
-        return ids, np.where(following == NONE, ids, following)
+        valued = np.where(following == NONE, ids, following)
+        if self._has_baseline:  # nearly all are valued anyway, as the next step of another
+            valued = np.append(valued, np.setdiff1d(ids, valued))
+        return ids, valued
 
-    def renew(self, ids: np.ndarray, following: np.ndarray, next_values: np.ndarray, trace: float) -> None:
-        """`next_values` are max Q of the `following` steps, and `trace` is lambda."""
+    def renew(self, ids: np.ndarray, valued: np.ndarray, values: np.ndarray, trace: float) -> None:
+        """`values` are max Q of the `valued` steps, and `trace` is lambda."""
         replay = self._replay
-        ids, following, next_values = (each[ids >= replay.oldest] for each in (ids, following, next_values))
+        is_kept = ids >= replay.oldest
+        ids, following, next_values = (each[: len(is_kept)][is_kept] for each in (ids, valued, values))
+        if self._has_baseline:
+            is_due = np.isin(valued, ids)
+            replay.baselines[replay.slots(valued[is_due])] = values[is_due]
         if not len(ids):
             return
         slots = replay.slots(ids)
@@ -60,8 +71,8 @@ class HeadReturns:
         if self._memory_trace is not None:
             returns = lambda_returns(*steps, replay.returns[replay.slots(following)], self._memory_trace)
             replay.returns[slots] = returns
-            values = replay.above_baselines(ids, returns)
-            self._memories.renew(self._options.taken(replay.actions[slots]), replay.states[slots], values)
+            stored = replay.above_baselines(ids, returns)
+            self._memories.renew(self._options.taken(replay.actions[slots]), replay.states[slots], stored)
 
     def get_state(self) -> State:
         size = len(self._replay)
