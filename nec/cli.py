@@ -44,7 +44,12 @@ def _add_training_flags(parser: argparse.ArgumentParser) -> None:
     add("--label", metavar="TEXT", help="the run's name in tables and plots; different labels are never pooled")
     add("--steps", metavar="N", help="short for --set FINAL_STEP=N")
     add("--max-time", metavar="SECONDS", type=parse_value, help="stop after this long, with a checkpoint")
-    add("--envs", metavar="N", type=parse_value, help="training environments in all (default: 1, or 1 a worker)")
+    add(
+        "--envs",
+        metavar="N",
+        type=parse_value,
+        help="training environments in all (default: 1 a worker, or 1; NEC on Atari: 4)",
+    )
     add("--preset", metavar="NAME", help="a named set of constants; paper is the published algorithm")
     add("--constants", metavar="FILE", help="a .py file like box_constants.py, or a run's constants.json")
     add(

@@ -66,6 +66,11 @@ class Needs:
         """Whether it also looks at images at their own size."""
         return False
 
+    @property
+    def emulators(self) -> int:
+        """How many Atari games it plays at once, unless --envs says. Other tasks may not bear being made many times."""
+        return 1
+
     def check_task(self) -> None:
         agent = self.constants.agent
         if self.spec.masked and not self.honours_masks:

@@ -96,6 +96,11 @@ class NecNeeds(Needs):
     def wants_screens(self) -> bool:
         return self.constants.KEY_PROJECTION == "things"
 
+    @property
+    def emulators(self) -> int:
+        """With a sight, half of a single step is overhead. More than four would save little."""
+        return 4 if self.wants_screens else 1
+
     def check(self) -> None:
         self._require_discrete()
         self._check_encoder()

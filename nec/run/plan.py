@@ -230,7 +230,9 @@ def _checked_plan(
     threshold = getattr(getattr(sample, "spec", None), "reward_threshold", None)
     with contextlib.closing(EnvWrapper.for_run(env, constants, reading=reading)) as wrapped:
         spec = wrapped.spec
-    envs = envs or max(constants.COL_WORKERS, constants.ENV_PROCESSES, 1)
+    is_plain_atari = protocol and isinstance(env, str) and not constants.WRAPPERS
+    usual_envs = registry.needs_of(spec, constants).emulators if is_plain_atari else 1
+    envs = envs or max(constants.COL_WORKERS, constants.ENV_PROCESSES) or usual_envs
     threshold = threshold and float(threshold)
     plan = Plan(env, seed, envs, constants, spec, found.identity, reading, protocol, threshold, checkpoint)
     plan.needs.check_task()

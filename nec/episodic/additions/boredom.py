@@ -13,24 +13,24 @@ from nec.episodic.policy import Odds
 
 
 class Boredom(Addition):
-    """Until the first reward, and again after `patience` steps of each environment without one."""
+    """Until the first reward, and again in an environment that has gone `patience` steps without one."""
 
     key = "boredom"
 
     def __init__(self, typical: TypicalReward, epsilon: float, patience: int | None) -> None:
         self._typical, self._epsilon, self._patience = typical, epsilon, patience or np.inf
-        self._quiet = 0
+        self._quiet = np.zeros(1, np.int64)  # by environment, or one for all
 
     def amend_odds(self, odds: Odds, estimate: Estimate) -> None:
-        if self._quiet > self._patience or not self._typical.times(1):
-            odds.epsilon = np.maximum(odds.epsilon, self._epsilon)
+        is_bored = (self._quiet > self._patience) | (not self._typical.times(1))
+        odds.epsilon = np.maximum(odds.epsilon, self._epsilon * is_bored)
 
     def amend_transition(self, transition: Transition) -> Transition:
-        self._quiet = 0 if transition.reward.any() else self._quiet + 1
+        self._quiet = (self._quiet + 1) * (transition.reward == 0)
         return transition
 
     def get_state(self) -> State:
         return {"quiet": self._quiet}
 
     def set_state(self, state: State) -> None:
-        self._quiet = state.get("quiet", 0)
+        self._quiet = np.atleast_1d(state.get("quiet", 0))
