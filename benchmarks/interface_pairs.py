@@ -65,19 +65,13 @@ def _dials(actions: int) -> Job:
     return functools.partial(make_env, "nec/Dials-v0", keywords={"sizes": [actions]})
 
 
-def _stepper(env: Any, agent: str = "nec", envs: int = 1, **constants: Any) -> Job:
+def _stepper(env: Any, agent: str = "nec", envs: int | None = None, **constants: Any) -> Job:
     """Training steps, from when learning is under way."""
-    plan = new_plan(Request(env, agent=agent, overrides=Overrides(None, constants)), None)
-    trainer = nec.Trainer([plan.env_maker() for _ in range(envs)], plan.needs.build(0, -1, learns=True), 1)
+    plan = new_plan(Request(env, agent=agent, envs=envs, overrides=Overrides(None, constants)), None)
+    trainer = nec.Trainer([plan.env_maker() for _ in range(plan.envs)], plan.needs.build(0, -1, learns=True), 1)
     while trainer.counters.step < WARM_UP:
         trainer.step()
-    return _each(lambda _: trainer.step(), range(STEPS // envs))
-
-
-def _bare(name: str) -> Job:
-    env = make_env(name)
-    env.reset(seed=0)
-    return _each(lambda _: any(env.step(env.action_space.sample())[2:4]) and env.reset(), range(STEPS))
+    return _each(lambda _: trainer.step(), range(STEPS // plan.envs))
 
 
 def actions() -> Iterator[Pair]:
@@ -91,9 +85,7 @@ def actions() -> Iterator[Pair]:
 
 def observations() -> Iterator[Pair]:
     for env in ("Acrobot-v1", "MinAtar/Asterix-v1", "Gopher"):
-        ours = _stepper(env)
-        yield Pair(f"training on {env}", ours, "DQN", _stepper(env, "dqn", LEARNING_START_STEP=WARM_UP - 128))
-    yield Pair("training on Gopher, beside its floor", ours, "the emulator", _bare("Gopher"))
+        yield Pair(f"training on {env}", _stepper(env), "DQN", _stepper(env, "dqn", LEARNING_START_STEP=WARM_UP - 128))
     yield Pair("training on an image and a vector", _stepper("nec/Errand-v0"), "an image", _stepper("nec/Dot-v0"))
 
 

@@ -162,3 +162,18 @@ def test_sticky_actions_are_printed_and_recorded(arguments, sticky, capsys):
     assert train("--env", *arguments.split(), "--steps", 1, "--outdir", "run", EVAL_EPISODES=0) == 0
     assert f"STICKY_ACTIONS = {sticky}," in capsys.readouterr().out
     assert json.loads(Path("results/run/run.json").read_text())["atari_protocol"]["sticky_actions"] == sticky
+
+
+@pytest.mark.parametrize(
+    "flags, envs",
+    [
+        ("--env Pong", 4),
+        ("--env Pong --envs 1", 1),
+        ("--env Pong --preset paper", 1),
+        ("--env Pong --set WRAPPERS=[benchmarks.wrappers:tiny_rewards]", 1),
+        ("--env nec/Dot-v0", 1),
+    ],
+)
+def test_only_a_plain_atari_game_is_played_several_times_at_once(flags, envs):
+    assert train(*flags.split(), "--steps", 0, "--outdir", "run", EVAL_EPISODES=0) == 0
+    assert json.loads(Path("results/run/run.json").read_text())["envs"] == envs

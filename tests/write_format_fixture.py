@@ -22,6 +22,15 @@ RUNS = {
         for agent in AGENTS
     },
     "nec-images": {"agent": "nec", "env": "Qbert", "IMAGE_SIZE": 12, "CONVS": [(2, 4, 2)], "EVAL_MAX_STEPS": 50},
+    "nec-head": {"agent": "nec", "env": "Acrobot-v1", "Q_HEAD_FCS": [4]},
+    "nec-things": {
+        "agent": "nec",
+        "env": "Pong",
+        "steps": 2200,
+        "IMAGE_SIZE": 12,
+        "Q_HEAD_FCS": [4],
+        "TIME_LIMIT": 150,
+    },
     "nec-paper": {"agent": "nec", "env": "CartPole-v1", "preset": "paper"},
 }
 
@@ -33,7 +42,7 @@ if __name__ == "__main__":
         if home.exists():
             continue
         constants = tiny(agent, EVAL_EPISODES=1, LEARNING_START_STEP=100, DND_LR=0.01 * (agent == "nec"), **SIZES)
-        folder = nec.train(steps=300, outdir=name, **options, **constants)
+        folder = nec.train(outdir=name, **{"steps": 300, **constants, **options})
         loaded, rng = nec.load(name).agent, np.random.default_rng(0)
         shape = (5, *loaded.spec.observation_shape)
         observations = rng.integers(100, size=shape) if loaded.spec.is_image else rng.normal(size=shape) / 10

@@ -1,5 +1,7 @@
 """The parts of the defaults for images."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,8 +11,10 @@ from scipy import ndimage
 import nec
 from nec.core.experience import SCREEN, Transition
 from nec.core.options import Options
+from nec.core.rewards import TypicalReward
 from nec.env.libraries import gym
 from nec.episodic.additions import watching
+from nec.episodic.additions.boredom import Boredom
 from nec.episodic.additions.loop_breaker import LoopBreaker
 from nec.episodic.additions.root_rewards import RootRewards
 from nec.episodic.policy import Choice, Odds
@@ -183,5 +187,15 @@ def test_epsilon_is_raised_until_the_first_reward_and_when_none_has_come_for_lon
         one_step(agent, 0, 0, reward, 1)
         odds = Odds([False, False], 0.01)
         agent._policy.choose(estimate, odds, np.ones(1, bool), agent.initial_carry(1), rng)
-        epsilons.append(odds.epsilon)
+        epsilons.append(odds.epsilon.item())
     assert epsilons == [0.3, 0.01, 0.01, 0.3, 0.01]
+
+
+def test_a_reward_in_one_environment_does_not_end_the_boredom_of_another():
+    typical, odds = TypicalReward(), Odds([False], 0.01)
+    typical.add([1.0])
+    boredom = Boredom(typical, 0.3, patience=1)
+    for _ in range(2):
+        boredom.amend_transition(SimpleNamespace(reward=np.array([0.0, 1.0])))
+    boredom.amend_odds(odds, None)
+    assert odds.epsilon.tolist() == [0.3, 0.01]

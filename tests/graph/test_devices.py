@@ -12,9 +12,11 @@ from nec.episodic.additions.emphasis import Emphasis
 from nec.episodic.additions.leave_one_out import LeaveOneOut
 from nec.episodic.additions.reward_range import RewardRange
 from nec.episodic.assemble import make_network, make_optimizer
+from nec.graph import session
+from nec.graph.private import compiled_call
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf
-from tests.helpers import train
+from tests.helpers import run_python, train
 
 QUICK = {"LEARNING_START_STEP": 100, "EVAL_EPISODES": 0, "N_STEP": 5}
 
@@ -86,3 +88,22 @@ def test_every_op_on_the_gpu_path_has_a_gpu_kernel(agent, preset, spec):
 
 def test_a_gpu_may_not_round_the_products_of_an_exact_search():
     assert not getattr(tf.config.experimental, "tensor_float_32_execution_enabled", bool)()
+
+
+def test_more_actions_need_no_more_functions_of_the_graph(monkeypatch):
+    """TensorFlow copies the whole graph for each."""
+    made = []
+    monkeypatch.setattr(session, "compiled_call", lambda *given: made.append(1) or compiled_call(*given))
+
+    def functions(actions):
+        made.clear()
+        nec.train("nec/Dials-v0", steps=400, ENV_KWARGS={"sizes": [actions]}, **QUICK)
+        return len(made)
+
+    assert 0 < functions(2) == functions(12)
+
+
+def test_keras_is_loaded_only_when_it_is_asked_for():
+    code = "import sys, nec.graph.tensorflow; print('keras' in sys.modules); from tensorflow.keras.layers import Dense"
+    done = run_python(code)
+    assert (done.stdout, done.returncode) == ("False\n", 0)
