@@ -175,5 +175,5 @@ def test_sticky_actions_are_printed_and_recorded(arguments, sticky, capsys):
     ],
 )
 def test_only_a_plain_atari_game_is_played_several_times_at_once(flags, envs):
-    assert train(*flags.split(), "--steps", 0, "--outdir", "run", EVAL_EPISODES=0) == 0
+    assert train(*flags.split(), "--steps", 1, "--outdir", "run", EVAL_EPISODES=0) == 0
     assert json.loads(Path("results/run/run.json").read_text())["envs"] == envs

@@ -193,7 +193,7 @@ def test_a_new_process_gets_the_same_values_and_a_demo_writes_nothing(agent, env
         assert evaluator.start(load_agent(plan, -1), 400) == lines("results/run/evaluation.json")[-1]["rewards"]
 
 
-@pytest.mark.parametrize("agent", [*AGENTS, "nec-images", "nec-paper", "nec-player"])
+@pytest.mark.parametrize("agent", [*AGENTS, "nec-images", "nec-paper", "nec-player", "nec-head", "nec-things"])
 def test_a_format_1_run_from_the_other_stack_opens_and_goes_on(agent):
     for stack in ("tf1", "tf2"):
         run = Path("results", stack)
@@ -202,7 +202,7 @@ def test_a_format_1_run_from_the_other_stack_opens_and_goes_on(agent):
         policy, expected = nec.load(stack, **moved), lines(run / "expected_values.json")[0]
         numbers = decision_numbers(policy.agent, np.array(expected["observations"], policy.agent.spec.dtype))
         assert numbers == pytest.approx(np.array(expected["q"]), rel=1e-3, abs=1e-6)
-        games = (run / "train.json").read_bytes()
-        assert train("--resume", stack, "--steps", 500, **moved) == 0
+        games, steps = (run / "train.json").read_bytes(), lines(run / "evaluation.json")[-1]["step"] + 200
+        assert train("--resume", stack, "--steps", steps, **moved) == 0
         assert (run / "train.json").read_bytes().startswith(games)
-        assert lines(run / "evaluation.json")[-1]["step"] == 500
+        assert lines(run / "evaluation.json")[-1]["step"] == steps

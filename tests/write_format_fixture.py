@@ -16,6 +16,7 @@ from nec.storage.checkpoint import FORMAT_VERSION
 from tests.helpers import EPISODIC_AGENTS, ROOT, decision_numbers, tiny
 
 SIZES = {"DND_KEY_SIZE": 4, "FCS": [4], "DYN_DETER": 4, "DYN_HIDDEN": 4, "DYN_STOCH": 2}
+FEW_ROWS = {"REPLAY_BUFFER_SIZE": 120, "N_STEP": 10, "DND_CAPACITY": 30, "Q_HEAD_FCS": [4], "FCS": []}
 RUNS = {
     **{
         agent: {"agent": agent, "env": "CartPole-v1" if agent in (*EPISODIC_AGENTS, "dqn") else "Pendulum-v1"}
@@ -23,14 +24,7 @@ RUNS = {
     },
     "nec-images": {"agent": "nec", "env": "Qbert", "IMAGE_SIZE": 12, "CONVS": [(2, 4, 2)], "EVAL_MAX_STEPS": 50},
     "nec-head": {"agent": "nec", "env": "Acrobot-v1", "Q_HEAD_FCS": [4]},
-    "nec-things": {
-        "agent": "nec",
-        "env": "Pong",
-        "steps": 2200,
-        "IMAGE_SIZE": 12,
-        "Q_HEAD_FCS": [4],
-        "TIME_LIMIT": 150,
-    },
+    "nec-things": {"agent": "nec", "env": "Pong", "steps": 2200, "IMAGE_SIZE": 12, "TIME_LIMIT": 150, **FEW_ROWS},
     "nec-paper": {"agent": "nec", "env": "CartPole-v1", "preset": "paper"},
 }
 

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from typing import Any, Callable, Sequence
 
-from nec.graph.tensorflow import CallableOptions, script_ops, tf
+from nec.core.errors import RunError
+from nec.graph.tensorflow import VERSION, CallableOptions, script_ops, tf
+
+CAN_SHARE = not VERSION.startswith("1.")  # 1.15 copies whatever it hands to Python
 
 
 def compiled_call(
@@ -21,8 +24,12 @@ def keep_first_buffer(variable: tf.Variable) -> None:
 
 
 def buffers_of(session: tf.Session, variables: Sequence[tf.Variable]) -> Sequence[Any]:
-    """Arrays that share the RAM of variables on a CPU. Session.run would copy it."""
-    return compiled_call(session, [], [each.value() for each in variables], [])() if variables else []
+    """Arrays that share the RAM of variables on a CPU, if `CAN_SHARE`. Session.run would copy it."""
+    fetch = compiled_call(session, [], [each.value() for each in variables], [])
+    buffers = fetch()
+    if any(one.ctypes.data != other.ctypes.data for one, other in zip(buffers, fetch())):
+        raise RunError(f"TensorFlow {VERSION} does not share a variable's RAM. Install the newest version.")
+    return buffers
 
 
 def reference_to(variable: tf.Variable) -> tf.Tensor:

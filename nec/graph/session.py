@@ -41,7 +41,7 @@ class Session:
             self._session = tf.Session(graph=graph, config=config)
             self._session.run(initialize)
         shared = graph.get_collection(SHARED)
-        self.arrays = dict(zip((each.name for each in shared), buffers_of(self._session, shared)))
+        self.arrays = dict(zip((each.name for each in shared), buffers_of(self._session, shared))) if shared else {}
 
     def function(
         self,

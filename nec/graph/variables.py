@@ -9,7 +9,7 @@ import numpy as np
 
 from nec.core.experience import Arrays
 from nec.core.state import Blocks
-from nec.graph.private import keep_first_buffer, reference_to
+from nec.graph.private import CAN_SHARE, keep_first_buffer, reference_to
 from nec.graph.session import SHARED, Session
 from nec.graph.tensorflow import tf
 
@@ -47,16 +47,16 @@ class Table:
     """A large variable that is read and written by rows.
 
     It starts uninitialized, so the system gives it RAM only as rows are written. Never read an unwritten row.
-    If it `is_shared`, which needs a CPU, NumPy works on that RAM. TensorFlow copies the whole graph for each function
-    that it prepares, so with functions for every table a start would take the square of their number.
+    Where it can, NumPy works on that RAM. TensorFlow copies the whole graph for each function that it prepares, so
+    with functions for every table, a start takes the square of their number.
     """
 
-    def __init__(self, name: str, shape: Sequence[int], is_shared: bool, dtype: tf.DType = tf.float32) -> None:
-        self.row_shape, self._is_shared = tuple(shape[1:]), is_shared
+    def __init__(self, name: str, shape: Sequence[int], on_cpu: bool, dtype: tf.DType = tf.float32) -> None:
+        self.row_shape, self._is_shared = tuple(shape[1:]), on_cpu and CAN_SHARE
         self._dtype = np.dtype(dtype.as_numpy_dtype)
         self.variable = variable(name, tf.raw_ops.Empty(shape=list(shape), dtype=dtype, init=False))
         keep_first_buffer(self.variable)
-        if is_shared:
+        if self._is_shared:
             tf.add_to_collection(SHARED, self.variable)
             return
         with tf.name_scope(f"{name}_rows"):
@@ -75,7 +75,7 @@ class Table:
         self.read: Callable[[Any], np.ndarray]
         self.write: Callable[[Any, Any], Any]
         if self._is_shared:
-            self.array = array = session.arrays[self.variable.name]
+            array = session.arrays[self.variable.name]
             self.read, self.write = functools.partial(array.take, axis=0), array.__setitem__
         else:
             read = session.function([self._rows], [self._gathered])

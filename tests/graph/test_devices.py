@@ -13,7 +13,7 @@ from nec.episodic.additions.leave_one_out import LeaveOneOut
 from nec.episodic.additions.reward_range import RewardRange
 from nec.episodic.assemble import make_network, make_optimizer
 from nec.graph import session
-from nec.graph.private import compiled_call
+from nec.graph.private import CAN_SHARE, compiled_call
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf
 from tests.helpers import run_python, train
@@ -90,6 +90,7 @@ def test_a_gpu_may_not_round_the_products_of_an_exact_search():
     assert not getattr(tf.config.experimental, "tensor_float_32_execution_enabled", bool)()
 
 
+@pytest.mark.skipif(not CAN_SHARE, reason="1.15 needs functions for each memory")
 def test_more_actions_need_no_more_functions_of_the_graph(monkeypatch):
     """TensorFlow copies the whole graph for each."""
     made = []

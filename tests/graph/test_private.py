@@ -22,7 +22,7 @@ def test_make_callable_from_options():
 
 def test_set_attr_keeps_an_unwritten_table_out_of_ram():
     with tf.Graph().as_default() as graph:
-        Table("large", [250_000, 1000], is_shared=True)
+        Table("large", [250_000, 1000], on_cpu=True)
     before = psutil.Process().memory_info().rss
     session = Session(graph, [CPU])
     assert psutil.Process().memory_info().rss - before < 0.3e9  # of 1 GB
@@ -45,7 +45,7 @@ def test_no_other_module_of_the_graph_uses_a_private_name():
 
 def test_ref_gathers_rows_with_a_single_op():
     with tf.Graph().as_default() as graph:
-        table, rows = Table("table", [4], is_shared=False), tf.constant([2, 0])
+        table, rows = Table("table", [4], on_cpu=False), tf.constant([2, 0])
         before = len(graph.get_operations())
         gathered = table.gather(rows)
         assert len(graph.get_operations()) == before + 1
@@ -56,9 +56,9 @@ def test_ref_gathers_rows_with_a_single_op():
 
 
 @pytest.mark.parametrize("device", [CPU, "/cpu:1"])
-def test_a_callable_gives_the_very_ram_of_a_variable(device):
+def test_a_table_and_the_graph_see_each_others_writes(device):
     with tf.Graph().as_default() as graph, tf.device(device):
-        table = Table("table", [4], is_shared=True)
+        table = Table("table", [4], on_cpu=True)
         gathered, scattered = table.gather([0, 2]), table.scatter([2], [9.0])
     session = Session(graph, {CPU, device})
     table.bind(session)

@@ -11,7 +11,7 @@ import numpy as np
 from nec.core.devices import is_gpu
 from nec.core.state import Blocks, State
 from nec.episodic.memory.answer import Neighbours
-from nec.episodic.memory.index import Index, search_each
+from nec.episodic.memory.index import Index, recall_of, search_each
 from nec.episodic.memory.ledger import Ledger
 from nec.episodic.memory.recency import Clocks, Recency
 from nec.graph.optimizer import rmsprop_step
@@ -163,7 +163,7 @@ class DND:
         """The share of the true p nearest keys that the index finds. It scans the whole memory."""
         if self.index is None or not len(self):
             return 1.0
-        return self.index.recall(self.keys.array[: len(self)], queries, self.settings.neighbours)
+        return recall_of(self.index, self.keys, queries, self.settings.neighbours)
 
     def touch(self, rows: np.ndarray) -> None:
         """Note that these rows served as neighbours."""

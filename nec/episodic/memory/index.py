@@ -14,6 +14,7 @@ import numpy as np
 from nec.core.errors import RunError
 from nec.core.quiet import silenced
 from nec.core.state import Blocks, State
+from nec.graph.variables import Table
 
 with silenced():
     import faiss
@@ -85,14 +86,6 @@ class Index:
         faiss.omp_set_num_threads(1)
         self._store(rows, self._cell_of[rows], self._encode(_checked(keys)))
         self._tidy_when_due(len(rows) / MOVES_PER_WRITE)
-
-    def recall(self, keys: np.ndarray, queries: np.ndarray, count: int) -> float:
-        """The share of the queries' `count` nearest that it finds. `keys` are its rows in full precision."""
-        queries, count = np.ascontiguousarray(queries, np.float32), min(count, len(keys))
-        found = self.search(queries, count)
-        nearest = faiss.knn(queries, keys, count)[1]
-        distances, least = (np.square(keys[rows] - queries[:, None]).sum(axis=2) for rows in (found, nearest))
-        return float(np.mean((found >= 0) & (distances <= least.max(axis=1, keepdims=True) * (1 + TIE))))
 
     def steer(self, recall: float, target: float) -> None:
         """Probe more cells after a measured recall below the target, and fewer after one above it."""
@@ -270,6 +263,20 @@ def search_each(indexes: Sequence[Index], queries: np.ndarray, count: int) -> np
             for index, own in zip(indexes, rows):
                 index._search_wider(queries, own)
     return rows
+
+
+def recall_of(index: Index, keys: Table, queries: np.ndarray, count: int) -> float:
+    """The share of the queries' `count` nearest that it finds. `keys` has its rows in full precision."""
+    queries, count = np.ascontiguousarray(queries, np.float32), min(count, len(index))
+    found, nearest = index.search(queries, count), faiss.ResultHeap(len(queries), count)
+    for start, block in keys.get(len(index)):
+        distances, rows = faiss.knn(queries, block, min(count, len(block)))
+        nearest.add_result(distances, start + rows)
+    ours, least = (
+        np.square(keys.read(rows.ravel()).reshape(*rows.shape, -1) - queries[:, None]).sum(axis=2)
+        for rows in (found, nearest.I)
+    )
+    return float(np.mean(ours <= least.max(axis=1, keepdims=True) * (1 + TIE)))
 
 
 def _cell_limit(size: int) -> float:
