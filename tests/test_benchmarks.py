@@ -10,7 +10,7 @@ from nec.core.revision import revision
 @pytest.mark.parametrize("path", sorted(common.RESULTS.glob("*.json")), ids=lambda path: path.stem)
 def test_every_result_names_its_commit_and_versions(path):
     figures = json.loads(path.read_text())
-    for row in figures.values() if path.name.startswith(("learning_", "interfaces")) else [figures]:
+    for row in [figures] if "commit" in figures else figures.values():
         assert len(row["commit"]) >= 40 and row["versions"]["python"]
 
 
