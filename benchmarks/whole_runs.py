@@ -52,7 +52,7 @@ def _timed(owner: type, method: str) -> list[float]:
 def measure(name: str) -> None:
     from nec.config.files import read_constants
     from nec.log import read_lines
-    from nec.storage.checkpoints import Checkpoints
+    from nec.storage.checkpoints import Checkpoints, record_of
     from nec.trainer.trainer import Trainer
 
     folder, flags = STUDIES / RUNS[name][0], RUNS[name][1]
@@ -64,12 +64,14 @@ def measure(name: str) -> None:
         read_lines(folder / "metrics.json"),
         read_constants(folder / "constants.json")["LEARNING_START_STEP"],
     )
+    envs = record_of(folder)["envs"]
+    learning = steps[start // envs :]
     recalls = [line["recall"] for line in metrics]
     estimate = re.findall(r"RAM: about ([\d.]+) GB", output.getvalue())[0]
     figures = {
         "flags": flags,
         "score": [line["reward"] for line in read_lines(folder / "evaluation.json")][-1:],
-        "steps_per_second_while_learning": round(len(steps[start:]) / sum(steps[start:]), 1),
+        "steps_per_second_while_learning": round(envs * len(learning) / sum(learning), 1),
         "longest_step_seconds": round(max(steps), 3),
         "cpu_seconds": round(time.process_time()),
         "peak_gigabytes": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9, 2),
