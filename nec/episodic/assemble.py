@@ -71,6 +71,7 @@ class Nec(EpisodicAgent):
             *_additions(spec, constants, network, self.replay, writer, learner, averages, seed),
             *self.own_additions(),
         ]
+        writer.amend_with(additions)
         learner.amend_with(additions)
         network.build(make_optimizer(constants), constants.GRAD_CLIPPING, additions)
         network.start(constants.THREADS)
@@ -203,6 +204,6 @@ def _head(
     acts_slowly = constants.Q_HEAD_SLOW or in_background or not constants.ROOT_REWARDS
     with network.graph.as_default(), tf.device(network.placement.encoder):
         head = HeadNetwork(spec, network.encoder, mirror, Shape(reads_keys, constants.Q_HEAD_FCS, acts_slowly), rng)
-    baselines = [Baseline(options, replay, settings.share)] if NecNeeds(spec, constants).has_baseline else []
-    returns = HeadReturns(options, network.memories, replay, constants.GAMMA, constants.Q_HEAD_RENEWAL, bool(baselines))
-    return [*doubts, QHead(spec, head, replay, returns, settings, rng, averages), *baselines]
+    baseline = Baseline(options, replay, settings.share) if NecNeeds(spec, constants).has_baseline else None
+    returns = HeadReturns(options, network.memories, replay, constants.GAMMA, constants.Q_HEAD_RENEWAL, baseline)
+    return [*doubts, QHead(spec, head, replay, returns, settings, rng, averages), *([baseline] if baseline else [])]

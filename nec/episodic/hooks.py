@@ -53,6 +53,10 @@ class Addition:
     def observe(self, transition: Transition, ids: list[int]) -> None:
         """After it is stored, under these ids of the replay."""
 
+    def amend_stored(self, ids: np.ndarray, returns: np.ndarray) -> np.ndarray:
+        """What the memories are to hold for these steps of the replay."""
+        return returns
+
     def bind(self, session: Session) -> None:
         """For one that has built ops of its own in the network's graph."""
 

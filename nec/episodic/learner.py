@@ -72,7 +72,7 @@ class Learner:
         batch = {
             "inputs": inputs if len(inputs) > 1 else inputs[0],
             "counts": np.bincount(actions, minlength=len(self._network.memories)),
-            "returns": replay.above_baselines(ids, replay.returns[slots]),
+            "returns": replay.returns[slots],
             "ids": ids,
         }
         for amend in self._amend_batch:

@@ -27,13 +27,13 @@ class NECReplayBuffer(FrameRing):
         self.rewards = np.zeros(capacity, np.float32)
         self.terminals = np.zeros(capacity, bool)
         self.returns = np.zeros(capacity, np.float32)  # NaN until known
-        self.baselines = np.zeros(capacity, np.float32)  # a memory holds the return less this
         self.values = np.zeros(capacity, np.float32)  # the latest estimate of max Q here
         self.states = np.zeros(capacity, np.int64)  # the observations' fingerprints
         self._aside = {
             name: (np.ones if name == LEGAL else np.zeros)((capacity, width), dtype)
             for name, (width, dtype) in (aside or {}).items()
         }
+        self._added: Arrays = {}
         self._latest: list[int] = []  # per environment
 
     @property
@@ -58,7 +58,9 @@ class NECReplayBuffer(FrameRing):
 
     def _add_row(self, observations: np.ndarray, aside: Arrays, env: int, previous: int) -> tuple[int, int]:
         row_id, slot = self._append(observations[env, -1], previous)
-        self.returns[slot], self.baselines[slot] = np.nan, 0
+        self.returns[slot] = np.nan
+        for column in self._added.values():
+            column[slot] = 0
         for name, column in self._aside.items():
             column[slot] = aside[name][env] if name in aside else name == LEGAL
         return row_id, slot
@@ -71,8 +73,10 @@ class NECReplayBuffer(FrameRing):
         kept = ids >= self.oldest
         self.returns[self.slots(ids[kept])] = returns[kept]
 
-    def above_baselines(self, ids: np.ndarray, returns: np.ndarray) -> np.ndarray:
-        return returns - self.baselines[self.slots(ids)]
+    def add_column(self, name: str) -> np.ndarray:
+        """A number for each slot, which starts at 0 for a new step and is saved with the rest."""
+        self._added[name] = np.zeros(self.capacity, np.float32)
+        return self._added[name]
 
     def set_aside(self, ids: np.ndarray, name: str, rows: np.ndarray) -> None:
         kept = ids >= self.oldest
@@ -103,8 +107,8 @@ class NECReplayBuffer(FrameRing):
         return rng.choice(ids, size) if len(ids) else None
 
     def _columns(self) -> Arrays:
-        names = ("actions", "rewards", "terminals", "returns", "baselines", "values", "states")
-        return {**super()._columns(), **{name: getattr(self, name) for name in names}}
+        names = ("actions", "rewards", "terminals", "returns", "values", "states")
+        return {**super()._columns(), **{name: getattr(self, name) for name in names}, **self._added}
 
     def _complete(self, state: State) -> None:
         if "states" not in state:  # as in 0.3.0 and before

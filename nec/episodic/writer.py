@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import Any, Callable, Iterable, NamedTuple
+from typing import Any, Callable, Iterable, NamedTuple, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from nec.core.experience import Transition
 from nec.core.options import Options
 from nec.core.rewards import TypicalReward
 from nec.core.state import State
+from nec.episodic.hooks import Addition, hooks
 from nec.episodic.memory.dnd import Entries
 from nec.episodic.memory.memories import Memories
 from nec.episodic.nstep import NStepQueue
@@ -42,6 +43,10 @@ class Writer:
         self._queues: dict[int, NStepQueue[Visit]] = defaultdict(lambda: NStepQueue(n_step, gamma))
         self._ready: list[tuple[Visit, float]] = []
         self.typical_reward = TypicalReward()  # saved here, for whatever needs the task's unit
+        self._amend_stored: list[Callable[..., np.ndarray]] = []
+
+    def amend_with(self, additions: Sequence[Addition]) -> None:
+        self._amend_stored = hooks(additions, "amend_stored")
 
     def observe(
         self,
@@ -80,7 +85,9 @@ class Writer:
         (visits, returns), self._ready = zip(*self._ready), []
         columns = _columns(visits)
         self._replay.set_returns(columns["source"], np.array(returns))
-        values = self._replay.above_baselines(columns["source"], np.array(returns))
+        values = np.array(returns)
+        for amend in self._amend_stored:
+            values = amend(columns["source"], values)
         entries = Entries(columns["fingerprint"], columns["key"], values, columns["step"], columns["source"])
         taken = self._options.taken(columns["action"])
         self._averages.add("revisit_rate", self._memories.write(taken, entries), taken.size)

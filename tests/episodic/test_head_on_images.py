@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from nec.episodic.additions.baseline import Baseline
 from nec.episodic.additions.q_head import QHead
 from nec.episodic.sight import percept
 from nec.episodic.sight.player import BANDS, Player
@@ -44,8 +45,9 @@ def test_memories_hold_what_a_return_has_above_the_heads_value():
     replay, memory = agent.replay, agent.memories[1]
     rows = np.flatnonzero(memory.ledger.visits[: len(memory)] == 1)
     ids = memory.ledger.sources[rows]
-    assert replay.baselines[ids].std() > 0.05
-    assert memory.values.read(rows) == pytest.approx(replay.returns[ids] - replay.baselines[ids], abs=1e-5)
+    (baselines,) = (each.values[ids] for each in agent.additions if isinstance(each, Baseline))
+    assert baselines.std() > 0.05
+    assert memory.values.read(rows) == pytest.approx(replay.returns[ids] - baselines, abs=1e-5)
 
     (head,) = (each for each in agent.additions if isinstance(each, QHead))
     slow = head.network.slow_values(head.network.inputs(replay, ids))
@@ -55,4 +57,4 @@ def test_memories_hold_what_a_return_has_above_the_heads_value():
 
 @pytest.mark.parametrize("change", [{"Q_HEAD_BASELINE": False}, {"REFRESH_LAMBDA": 0.9}, {"DND_OWN_VALUE": True}])
 def test_they_hold_whole_returns_where_something_else_reads_them_so(change):
-    assert not trained(900, **change).replay.baselines.any()
+    assert not any(isinstance(each, Baseline) for each in trained(4, **change).additions)

@@ -6,6 +6,8 @@ Each action's neighbours lie in other states, and the differences between those 
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from nec.core.experience import LEGAL, Transition
@@ -20,6 +22,7 @@ class Baseline(Addition):
 
     def __init__(self, options: Options, replay: NECReplayBuffer, share: float) -> None:
         self._options, self._replay, self._share = options, replay, share
+        self.values = replay.add_column("baselines")
 
     def amend_estimate(self, estimate: Estimate) -> None:
         """The memories' share gets the baseline back."""
@@ -31,4 +34,10 @@ class Baseline(Addition):
     def observe(self, transition: Transition, ids: list[int]) -> None:
         if "added" in transition.extras:  # a demonstration has none
             values = self._options.best_values(transition.extras["added"], transition.aside.get(LEGAL))
-            self._replay.baselines[self._replay.slots(np.array(ids))] = values
+            self.values[self._replay.slots(np.array(ids))] = values
+
+    def amend_stored(self, ids: np.ndarray, returns: np.ndarray) -> np.ndarray:
+        return returns - self.values[self._replay.slots(ids)]
+
+    def amend_batch(self, batch: dict[str, Any], observations: np.ndarray, actions: np.ndarray) -> None:
+        batch["returns"] = self.amend_stored(batch["ids"], batch["returns"])

@@ -9,6 +9,7 @@ import numpy as np
 
 from nec.core.options import Options
 from nec.core.state import Blocks, State
+from nec.episodic.additions.baseline import Baseline
 from nec.episodic.memory.memories import Memories
 from nec.episodic.replay import NECReplayBuffer
 from nec.replay.ring import NONE
@@ -24,10 +25,10 @@ class HeadReturns:
         replay: NECReplayBuffer,
         gamma: float,
         memory_trace: float | None,
-        has_baseline: bool = False,
+        baseline: Baseline | None = None,
     ) -> None:
         self._options, self._memories, self._replay = options, memories, replay
-        self._gamma, self._memory_trace, self._has_baseline = gamma, memory_trace, has_baseline
+        self._gamma, self._memory_trace, self._baseline = gamma, memory_trace, baseline
         self._targets, self._is_renewed = np.zeros(replay.capacity, np.float32), np.zeros(replay.capacity, bool)
         self._cursor = self._count = 0
 
@@ -50,7 +51,7 @@ class HeadReturns:
         ids = ids[replay.holds(ids) & ~np.isnan(replay.returns[replay.slots(ids)])]
         following = replay.following[replay.slots(ids)]
         valued = np.where(following == NONE, ids, following)
-        if self._has_baseline:  # nearly all are valued anyway, as the next step of another
+        if self._baseline:  # nearly all are valued anyway, as the next step of another
             valued = np.append(valued, np.setdiff1d(ids, valued))
         return ids, valued
 
@@ -59,9 +60,9 @@ class HeadReturns:
         replay = self._replay
         is_kept = ids >= replay.oldest
         ids, following, next_values = (each[: len(is_kept)][is_kept] for each in (ids, valued, values))
-        if self._has_baseline:
+        if self._baseline:
             is_due = np.isin(valued, ids)
-            replay.baselines[replay.slots(valued[is_due])] = values[is_due]
+            self._baseline.values[replay.slots(valued[is_due])] = values[is_due]
         if not len(ids):
             return
         slots = replay.slots(ids)
@@ -71,7 +72,7 @@ class HeadReturns:
         if self._memory_trace is not None:
             returns = lambda_returns(*steps, replay.returns[replay.slots(following)], self._memory_trace)
             replay.returns[slots] = returns
-            stored = replay.above_baselines(ids, returns)
+            stored = self._baseline.amend_stored(ids, returns) if self._baseline else returns
             self._memories.renew(self._options.taken(replay.actions[slots]), replay.states[slots], stored)
 
     def get_state(self) -> State:
