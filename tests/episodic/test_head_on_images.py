@@ -57,4 +57,10 @@ def test_memories_hold_what_a_return_has_above_the_heads_value():
 
 @pytest.mark.parametrize("change", [{"Q_HEAD_BASELINE": False}, {"REFRESH_LAMBDA": 0.9}, {"DND_OWN_VALUE": True}])
 def test_they_hold_whole_returns_where_something_else_reads_them_so(change):
-    assert not any(isinstance(each, Baseline) for each in trained(4, **change).additions)
+    agent = trained(900, **change)
+    memory = agent.memories[1]
+    rows = np.flatnonzero(memory.ledger.visits[: len(memory)] == 1)
+    returns = agent.replay.returns[memory.ledger.sources[rows]]
+    assert not any(isinstance(each, Baseline) for each in agent.additions)
+    assert returns.std() > 0.05
+    assert memory.values.read(rows) == pytest.approx(returns, abs=1e-5)
