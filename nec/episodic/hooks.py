@@ -54,7 +54,7 @@ class Addition:
         """After it is stored, under these ids of the replay."""
 
     def amend_stored(self, ids: np.ndarray, returns: np.ndarray) -> np.ndarray:
-        """What the memories are to hold for these steps of the replay."""
+        """What is written for these steps of the replay, and is the loss's target. Renewals do not pass here."""
         return returns
 
     def bind(self, session: Session) -> None:

@@ -43,10 +43,11 @@ class Learner:
         self._pool = ThreadPoolExecutor(AT_ONCE, "learner") if in_background else None
         self._running: list[tuple[Batch, Future[Update]]] = []
         self._amend_batch: list[Callable[..., None]] = []
+        self._amend_stored: list[Callable[..., np.ndarray]] = []
         self.step = 0
 
     def amend_with(self, additions: Sequence[Addition]) -> None:
-        self._amend_batch = hooks(additions, "amend_batch")
+        self._amend_batch, self._amend_stored = hooks(additions, "amend_batch"), hooks(additions, "amend_stored")
 
     def rounds_until(self, step: int) -> range:
         """The steps at which rounds have fallen due since the last call."""
@@ -75,6 +76,8 @@ class Learner:
             "returns": replay.returns[slots],
             "ids": ids,
         }
+        for amend_stored in self._amend_stored:
+            batch["returns"] = amend_stored(ids, batch["returns"])
         for amend in self._amend_batch:
             amend(batch, observations, actions)
         return batch

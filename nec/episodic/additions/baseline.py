@@ -6,8 +6,6 @@ Each action's neighbours lie in other states, and the differences between those 
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from nec.core.experience import LEGAL, Transition
@@ -38,6 +36,3 @@ class Baseline(Addition):
 
     def amend_stored(self, ids: np.ndarray, returns: np.ndarray) -> np.ndarray:
         return returns - self.values[self._replay.slots(ids)]
-
-    def amend_batch(self, batch: dict[str, Any], observations: np.ndarray, actions: np.ndarray) -> None:
-        batch["returns"] = self.amend_stored(batch["ids"], batch["returns"])
