@@ -40,6 +40,14 @@ def provenance(python: str | Path = sys.executable) -> dict[str, Any]:
     return {"commit": revision()["commit"], "hardware": hardware(), "versions": json.loads(found)}
 
 
+def unpacked(commit: str, folder: Path) -> Path:
+    """A new folder with the tree of that commit."""
+    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True, check=True).stdout
+    folder.mkdir()
+    subprocess.run(["tar", "-x"], cwd=folder, input=archive, check=True)
+    return folder
+
+
 def kept(name: str) -> dict[str, Any]:
     path = RESULTS / f"{name}.json"
     return json.loads(path.read_text()) if path.exists() else {}

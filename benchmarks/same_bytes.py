@@ -19,7 +19,7 @@ from typing import Any, Iterator
 
 import numpy as np
 
-from benchmarks.common import ROOT, publish
+from benchmarks.common import ROOT, publish, unpacked
 from nec.core.state import Blocks
 from nec.storage.checkpoints import open_latest
 
@@ -111,10 +111,7 @@ def main() -> None:
     flags = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        archive = subprocess.run(["git", "archive", flags.commit], cwd=ROOT, capture_output=True, check=True).stdout
-        trees = {"old": scratch / "tree", "new": ROOT}
-        trees["old"].mkdir()
-        subprocess.run(["tar", "-x"], cwd=trees["old"], input=archive, check=True)
+        trees = {"old": unpacked(flags.commit, scratch / "tree"), "new": ROOT}
         for process in [_start(tree, scratch / side, _TRAIN, json.dumps(RUNS)) for side, tree in trees.items()]:
             process.communicate()
             if process.returncode:
