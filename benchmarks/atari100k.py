@@ -18,28 +18,32 @@ def aggregates(scores: list[float]) -> str:
     return f"median {np.median(scores):.2f}, mean {np.mean(scores):.2f}, geometric {geometric:.2f}"
 
 
+def normalized(runs: list[dict]) -> float:
+    """The mean over some runs of one game."""
+    return human_normalized(runs[0]["task"], float(np.mean([np.mean(run["last_games"]) for run in runs]))) or 0.0
+
+
+def report(games: dict[str, list[dict]]) -> None:
+    print("| game | scores | human-normalized | seconds |")
+    for game, runs in games.items():
+        scores = ", ".join(f"{np.mean(run['last_games']):g}" for run in runs)
+        print(f"| {game} | {scores} | {normalized(runs):.2f} | {', '.join(str(run['seconds']) for run in runs)} |")
+    for half, names in (("tuning", TUNING_GAMES), ("unseen", UNSEEN_GAMES), ("all", TUNING_GAMES + UNSEEN_GAMES)):
+        if set(names) <= set(games):
+            print(f"{half}: {aggregates([normalized(games[game]) for game in names])}")
+            for seed in sorted(set.intersection(*({run["seed"] for run in games[game]} for game in names))):
+                alone = [normalized([run]) for game in names for run in games[game] if run["seed"] == seed]
+                print(f"  seed {seed}: {aggregates(alone)}")
+
+
 def main() -> None:
     for suite in (suite for suite in SUITES if suite.startswith("atari100k")):
         sweeps: dict[str, dict[str, list[dict]]] = collections.defaultdict(lambda: collections.defaultdict(list))
         for name, run in kept(f"learning_{suite}").items():
             sweeps[name.split("/")[0]][run["task"]].append(run)
         for sweep, games in sweeps.items():
-            print(f"\n{suite}/{sweep}\n| game | scores | human-normalized | seconds |")
-            normalized = {}
-            for game, runs in games.items():
-                scores = [float(np.mean(run["last_games"])) for run in runs]
-                normalized[game] = human_normalized(game, float(np.mean(scores))) or 0.0
-                listed, seconds = (
-                    ", ".join(f"{each:,g}" for each in row) for row in (scores, [run["seconds"] for run in runs])
-                )
-                print(f"| {game} | {listed} | {normalized[game]:.2f} | {seconds} |")
-            for half, names in (
-                ("tuning", TUNING_GAMES),
-                ("unseen", UNSEEN_GAMES),
-                ("all", TUNING_GAMES + UNSEEN_GAMES),
-            ):
-                if set(names) <= set(normalized):
-                    print(f"{half}: {aggregates([normalized[game] for game in names])}")
+            print(f"\n{suite}/{sweep}")
+            report(games)
 
 
 if __name__ == "__main__":
