@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 
 import numpy as np
+from scipy import stats
 
 from benchmarks.common import kept
 from benchmarks.suites import SUITES, TUNING_GAMES, UNSEEN_GAMES
@@ -23,6 +24,18 @@ def normalized(runs: list[dict]) -> float:
     return human_normalized(runs[0]["task"], float(np.mean([np.mean(run["last_games"]) for run in runs]))) or 0.0
 
 
+def gain(whole: dict[str, list[dict]], without: dict[str, list[dict]]) -> np.ndarray:
+    """The ratio of the geometric means over single runs, and its 95% interval over seeds. The games count as fixed."""
+    logs = [
+        [np.log([max(normalized([run]), FLOOR) for run in side[game]]) for game in without] for side in (whole, without)
+    ]
+    first, second = (np.mean([runs.mean() for runs in side]) for side in logs)
+    groups = logs[0] + logs[1]
+    variances = np.array([runs.var(ddof=1) / len(runs) for runs in groups]) / len(without) ** 2
+    freedom = variances.sum() ** 2 / np.sum(variances**2 / [len(runs) - 1 for runs in groups])  # Welch's
+    return np.exp([first - second, *stats.t.interval(0.95, freedom, first - second, np.sqrt(variances.sum()))])
+
+
 def report(games: dict[str, list[dict]]) -> None:
     print("| game | scores | human-normalized | seconds |")
     for game, runs in games.items():
@@ -36,14 +49,21 @@ def report(games: dict[str, list[dict]]) -> None:
                 print(f"  seed {seed}: {aggregates(alone)}")
 
 
+def sweeps(suite: str) -> dict[str, dict[str, list[dict]]]:
+    found: dict[str, dict[str, list[dict]]] = collections.defaultdict(lambda: collections.defaultdict(list))
+    for name, run in kept(f"learning_{suite}").items():
+        found[name.split("/")[0]][run["task"]].append(run)
+    return found
+
+
 def main() -> None:
+    defaults = sweeps("atari100k")["default"]
     for suite in (suite for suite in SUITES if suite.startswith("atari100k")):
-        sweeps: dict[str, dict[str, list[dict]]] = collections.defaultdict(lambda: collections.defaultdict(list))
-        for name, run in kept(f"learning_{suite}").items():
-            sweeps[name.split("/")[0]][run["task"]].append(run)
-        for sweep, games in sweeps.items():
+        for sweep, games in sweeps(suite).items():
             print(f"\n{suite}/{sweep}")
             report(games)
+            if suite == "atari100k_additions" and min(map(len, games.values())) > 1:
+                print("the defaults score {:.2f} times this ({:.2f} to {:.2f})".format(*gain(defaults, games)))
 
 
 if __name__ == "__main__":

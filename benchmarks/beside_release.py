@@ -5,6 +5,7 @@ The two run at the same time, so that both bear the same load. Ours is also seed
 
 from __future__ import annotations
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -38,10 +39,12 @@ def _cost(process: subprocess.Popen[bytes], folder: Path) -> dict[str, Any]:
 
 
 def measure(game: str) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as cleanup:
         trees = {"ours": ROOT, RELEASE: unpacked(RELEASE, Path(scratch, "tree"))}
         folders = {"ours": STUDIES / "atari100k" / "default" / f"{game}_nec_seed1", RELEASE: Path(scratch, "run")}
         processes = {side: _start(trees[side], game, folders[side]) for side in trees}
+        for process in processes.values():
+            cleanup.callback(process.kill)  # or one would outlive the other's failure
         return {side: _cost(processes[side], folders[side]) for side in trees}
 
 

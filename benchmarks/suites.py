@@ -77,7 +77,7 @@ SUITES = {
     "pacman_mfec": {"mfec": f"{PACMAN} --agent mfec"},
     "pacman_paper": {"paper": f"{PACMAN} --preset paper"},
     "atari100k_additions": {
-        change: f"--env {','.join(TUNING_GAMES)} {ATARI_100K} --set {change}" for change in IMAGE_CHANGES
+        change: f"--env {','.join(TUNING_GAMES)} {ATARI_100K} --seeds 3 --set {change}" for change in IMAGE_CHANGES
     },
     "other_images": {
         "Dot": f"{LAST_ONLY} --env nec/Dot-v0 --steps 10000 --preset default,screen",

@@ -1,10 +1,12 @@
 import json
 
+import numpy as np
 import pytest
 
 import nec
-from benchmarks import common, learning
+from benchmarks import atari100k, common, learning
 from nec.core.revision import revision
+from nec.study.statistics import reference_scores
 
 
 @pytest.mark.parametrize("path", sorted(common.RESULTS.glob("*.json")), ids=lambda path: path.stem)
@@ -24,3 +26,15 @@ def test_a_partial_rerun_replaces_its_own_rows_only(tmp_path, monkeypatch):
     rows = common.kept("learning_suite")
     assert rows["elsewhere"] == earlier
     assert rows["here"]["commit"] == str(revision()["commit"]) and rows["here"]["versions"]["tensorflow"]
+
+
+def test_the_interval_of_a_gain_holds_the_true_ratio_19_times_in_20():
+    rng, (random, human) = np.random.default_rng(0), reference_scores()["Boxing"]
+
+    def sweep(level):
+        scores = random + (human - random) * level * rng.lognormal(0, np.linspace(0.1, 0.8, 6)[:, None], (6, 3))
+        return dict(enumerate([{"task": "Boxing", "last_games": [each]} for each in seeds] for seeds in scores))
+
+    ratios, lows, highs = np.transpose([atari100k.gain(sweep(1.5), sweep(1)) for _ in range(400)])
+    assert np.median(ratios) == pytest.approx(1.5, rel=0.03)
+    assert 0.93 < np.mean((lows < 1.5) & (highs > 1.5)) < 0.98
