@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import json
 import multiprocessing
 import os
@@ -52,6 +53,7 @@ def run_python(code, **environment):
 
 
 def _call_in(folder, function, arguments):
+    gc.freeze()  # as in conftest.py
     os.chdir(folder)
     sys.exit(function(*arguments) or 0)
 
