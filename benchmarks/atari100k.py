@@ -7,8 +7,8 @@ import collections
 import numpy as np
 from scipy import stats
 
-from benchmarks.common import kept
 from benchmarks.suites import SUITES, TUNING_GAMES, UNSEEN_GAMES
+from benchmarks.tables import groups
 from nec.study.statistics import human_normalized
 
 FLOOR = 0.02  # of a score in the geometric mean, which is far steadier than the median
@@ -30,9 +30,9 @@ def gain(whole: dict[str, list[dict]], without: dict[str, list[dict]]) -> np.nda
         [np.log([max(normalized([run]), FLOOR) for run in side[game]]) for game in without] for side in (whole, without)
     ]
     first, second = (np.mean([runs.mean() for runs in side]) for side in logs)
-    groups = logs[0] + logs[1]
-    variances = np.array([runs.var(ddof=1) / len(runs) for runs in groups]) / len(without) ** 2
-    freedom = variances.sum() ** 2 / np.sum(variances**2 / [len(runs) - 1 for runs in groups])  # Welch's
+    cells = logs[0] + logs[1]
+    variances = np.array([runs.var(ddof=1) / len(runs) for runs in cells]) / len(without) ** 2
+    freedom = variances.sum() ** 2 / np.sum(variances**2 / [len(runs) - 1 for runs in cells])  # Welch's
     return np.exp([first - second, *stats.t.interval(0.95, freedom, first - second, np.sqrt(variances.sum()))])
 
 
@@ -50,9 +50,9 @@ def report(games: dict[str, list[dict]]) -> None:
 
 
 def sweeps(suite: str) -> dict[str, dict[str, list[dict]]]:
-    found: dict[str, dict[str, list[dict]]] = collections.defaultdict(lambda: collections.defaultdict(list))
-    for name, run in kept(f"learning_{suite}").items():
-        found[name.split("/")[0]][run["task"]].append(run)
+    found: dict[str, dict[str, list[dict]]] = collections.defaultdict(dict)
+    for name, runs in groups(suite).items():
+        found[name.split("/")[0]][runs[0]["task"]] = runs
     return found
 
 
