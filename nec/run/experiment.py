@@ -6,7 +6,7 @@ import contextlib
 import os
 import shlex
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Callable, ContextManager
 
 import xxhash
 
@@ -30,11 +30,16 @@ from nec.trainer.trainer import Callback, Trainer
 from nec.trainer.viewer import Viewer
 from nec.trainer.watcher import Watcher
 
+Lock = Callable[[Path], ContextManager[Any]]
 
-def train(request: Request, stop: Stop) -> Path:
-    """Start or resume a run, and return its folder. All checks come before the first write."""
+
+def train(request: Request, stop: Stop, lock: Lock = run_folder.locked) -> Path:
+    """Start or resume a run, and return its folder. All checks come before the first write.
+
+    A caller that already holds the folder's lock passes a `lock` that does nothing.
+    """
     with contextlib.ExitStack() as cleanup:
-        folder, plan, earlier = _find_plan(request, cleanup)
+        folder, plan, earlier = _find_plan(request, lock, cleanup)
         constants, load = plan.constants, request.load or earlier.get("load")
         source = (
             plan.checkpoint if request.load else open_source(load, cleanup) if load and not plan.checkpoint else None
@@ -68,7 +73,7 @@ def train(request: Request, stop: Stop) -> Path:
 
         cleanup.enter_context(stop.on_signals())
         if not request.resume:
-            folder = _claim(folder, cleanup)
+            folder = _claim(folder, lock, cleanup)
         assert folder is not None
         logdir = logdir or LOGS / run_folder.run_name(folder)
         run = {**plan.describe(), **origin(plan, source, resumed)}
@@ -118,7 +123,7 @@ def save_as_run(plan: Plan, state: State, request: Request) -> Path:
         agent = cleanup.enter_context(contextlib.closing(plan.needs.build(plan.seed, request.gpu, learns=True)))
         agent.inherit(state)
         envs = [plan.make_env(cleanup) for _ in range(plan.envs)]
-        _claim(folder, cleanup)
+        _claim(folder, run_folder.locked, cleanup)
         run = {**plan.describe(), **origin(plan, plan.checkpoint, None)}
         description = {**first_description(request, plan.checkpoint), "record": False, "devices": agent.devices()}
         logs = cleanup.enter_context(contextlib.closing(_open_folder(folder, logdir, description, run)))
@@ -138,7 +143,7 @@ def _open_folder(folder: Path, logdir: Path, description: State, run: State) -> 
     return RunLogs(folder, TfBoardLogger(logdir, owner))
 
 
-def _find_plan(request: Request, cleanup: contextlib.ExitStack) -> tuple[Path | None, Plan, State]:
+def _find_plan(request: Request, lock: Lock, cleanup: contextlib.ExitStack) -> tuple[Path | None, Plan, State]:
     """The run's folder if it is known yet, its plan, and the run.json of a resumed run."""
     if not request.resume:
         folder = under(RESULTS, request.outdir) if request.outdir else None
@@ -152,7 +157,7 @@ def _find_plan(request: Request, cleanup: contextlib.ExitStack) -> tuple[Path | 
         raise UserError("--resume goes on in the run's own folder. Leave out --outdir, or branch off with --load.")
     check_writable(folder, "run")
     run_folder.check_contained(folder)
-    cleanup.enter_context(run_folder.locked(folder))
+    cleanup.enter_context(lock(folder))
     plan = resumed_plan(request, folder, cleanup)
     reached = plan.checkpoint.content["step"] if plan.checkpoint else 0
     if plan.checkpoint:
@@ -181,10 +186,10 @@ def _board_owner(folder: Path, logdir: Path, created: str) -> str:
     return xxhash.xxh32_hexdigest(os.fsencode(os.path.relpath(folder.resolve(), logdir.resolve()) + created))
 
 
-def _claim(folder: Path | None, cleanup: contextlib.ExitStack) -> Path:
+def _claim(folder: Path | None, lock: Lock, cleanup: contextlib.ExitStack) -> Path:
     folder = folder or run_folder.new_timestamp_folder()
     run_folder.check_vacant(folder)
-    cleanup.enter_context(run_folder.locked(folder))
+    cleanup.enter_context(lock(folder))
     run_folder.check_vacant(folder)  # another process may have come and gone in between
     return folder
 

@@ -64,12 +64,12 @@ def train_or_resume(request: Request, stop: Stop) -> str | None:
         os.dup2(output.fileno(), sys.stderr.fileno())
     folder = Path(str(request.outdir))
     try:
-        if folder.is_dir():
-            with run_folder.locked(folder, LOCK_WAIT):
-                pass
-        if run_folder.is_run(folder):
-            request = dataclasses.replace(request, resume=folder, load=None)
-        experiment.train(request, stop)
+        # One lock from the look to the last save, since a killed sweep's worker may be starting this very run.
+        with run_folder.locked(folder, LOCK_WAIT):
+            if run_folder.is_run(folder):
+                request = dataclasses.replace(request, resume=folder, load=None)
+            if not stop.signal:
+                experiment.train(request, stop, lock=contextlib.nullcontext)
     except Exception as error:  # whatever one run does, the others go on
         traceback.print_exc()
         return str(error) if isinstance(error, (RunError, UserError)) else repr(error)

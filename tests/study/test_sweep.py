@@ -1,6 +1,8 @@
 import os
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from nec.cli import main
 from nec.config import Overrides
 from nec.run.request import Request
 from nec.study.grid import combinations, split_list
+from nec.study.worker import Worker
 from tests.helpers import TOY, command, flags, lines, outcome, snapshot
 
 QUICK = flags(EVAL_EPISODES=1, CHECKPOINT_INTERVAL=100, LEARNING_START_STEP=100)
@@ -45,6 +48,15 @@ def test_a_sweep_killed_halfway_is_finished_by_the_same_command(capsys):
     assert snapshot(".") == before
     assert main(["compare", "killed"]) == 0
     assert len([line for line in capsys.readouterr().out.splitlines() if "  3   300" in line]) == 4
+
+
+@pytest.mark.one_stack
+def test_a_worker_waits_for_a_killed_sweeps_worker_that_is_still_starting_the_same_run():
+    constants = Overrides(None, {"FINAL_STEP": 300, "EVAL_EPISODES": 1})
+    request = Request(env="CartPole-v1", agent="mfec", overrides=constants, outdir=str(Path("run").absolute()))
+    with closing(Worker()) as first, closing(Worker()) as second, ThreadPoolExecutor() as threads:
+        assert list(threads.map(lambda worker: worker.train(request), [first, second])) == [None, None]
+    assert [line["step"] for line in lines("run/evaluation.json")] == [300]
 
 
 def test_failed_runs_are_reported_and_the_others_go_on(capsys):
