@@ -5,8 +5,6 @@ from __future__ import annotations
 CARTPOLE = "--env CartPole-v1 --steps 20000"
 ACROBOT = "--env Acrobot-v1 --steps 30000"
 PACMAN = "--env MsPacman --steps 1e5"
-IMAGE_CHANGES = """KEY_NETWORK=False Q_HEAD_SHARE=1 Q_HEAD_SHARE=0 Q_HEAD_BASELINE=False Q_HEAD_MIRROR=False
-Q_HEAD_SLOW=False ACTION_KINSHIP=0 ROOT_REWARDS=False LIFE_PENALTY=0 LOOP_VISITS=None UNREWARDED_EPSILON=0""".split()  # noqa: SIM905
 OWN_TASKS = {
     "small": "--env nec/Errand-v0,nec/Dials-v0,nec/Lottery-v0 --steps 10000 --set EVAL_EPISODES=100",
     "DoorKey": "--env MiniGrid-DoorKey-5x5-v0 --steps 60000 --set EVAL_INTERVAL=20000",
@@ -46,6 +44,30 @@ Freeway Frostbite Gopher Hero Jamesbond Kangaroo Krull KungFuMaster MsPacman Pon
 UpNDown""".split()  # noqa: SIM905
 TUNING_GAMES, UNSEEN_GAMES = _GAMES[::2], _GAMES[1::2]
 ATARI_100K = "--steps 1e5 --set EVAL_INTERVAL=1e5 --set CHECKPOINT_INTERVAL=1e5"
+# The other three hang on one discovery, and would double the noise.
+STEADY_GAMES = [game for game in TUNING_GAMES if game not in ("ChopperCommand", "Frostbite", "Kangaroo")]
+IMAGE_CHANGES = """KEY_NETWORK=False DND_KERNEL=inverse Q_HEAD_BASELINE=False Q_HEAD_MIRROR=False Q_HEAD_SLOW=False
+Q_HEAD_RENEWAL=None ACTION_KINSHIP=0 ROOT_REWARDS=False LIFE_PENALTY=0 EXPLORATION_HOLD=1
+UNREWARDED_EPSILON=0""".split()  # noqa: SIM905
+
+
+def image_mixes() -> list[list[str]]:
+    """The changes in each of Plackett and Burman's 12 runs, and then in their opposites.
+
+    In either half, each change is in six, and each pair in three. So every run counts for every addition.
+    """
+    squares = {number**2 % 11 for number in range(11)}
+    half = [[], *([IMAGE_CHANGES[(square + shift) % 11] for square in sorted(squares)] for shift in range(11))]
+    return half + [[change for change in IMAGE_CHANGES if change not in mix] for mix in half]
+
+
+def _mixed_additions() -> dict[str, str]:
+    """Every other game has the opposite mixes, which cancels what two additions do only together."""
+    return {
+        f"mix{number}": f"--env {','.join(STEADY_GAMES[number // 12 :: 2])} --steps 5e4 --seed {100 + number}"
+        + "".join(f" --set {change}" for change in mix)
+        for number, mix in enumerate(image_mixes())
+    }
 
 
 def _without_additions() -> dict[str, str]:
@@ -77,8 +99,10 @@ SUITES = {
     "pacman_mfec": {"mfec": f"{PACMAN} --agent mfec"},
     "pacman_paper": {"paper": f"{PACMAN} --preset paper"},
     "atari100k_additions": {
-        change: f"--env {','.join(TUNING_GAMES)} {ATARI_100K} --seeds 3 --set {change}" for change in IMAGE_CHANGES
+        change: f"--env {','.join(TUNING_GAMES)} {ATARI_100K} --seeds 3 --set {change}"
+        for change in ("KEY_NETWORK=False", "Q_HEAD_SHARE=1")
     },
+    "image_additions": _mixed_additions(),
     "other_images": {
         "Dot": f"{LAST_ONLY} --env nec/Dot-v0 --steps 10000 --preset default,screen",
         "view": f"{LAST_ONLY} --env MiniGrid-Empty-Random-6x6-v0 --steps 10000 --preset default,screen "
