@@ -24,11 +24,13 @@ def normalized(runs: list[dict]) -> float:
     return human_normalized(runs[0]["task"], float(np.mean([np.mean(run["last_games"]) for run in runs]))) or 0.0
 
 
+def log_score(run: dict) -> float:
+    return float(np.log(max(normalized([run]), FLOOR)))
+
+
 def gain(whole: dict[str, list[dict]], without: dict[str, list[dict]]) -> np.ndarray:
     """The ratio of the geometric means over single runs, and its 95% interval over seeds. The games count as fixed."""
-    logs = [
-        [np.log([max(normalized([run]), FLOOR) for run in side[game]]) for game in without] for side in (whole, without)
-    ]
+    logs = [[np.array([log_score(run) for run in side[game]]) for game in without] for side in (whole, without)]
     first, second = (np.mean([runs.mean() for runs in side]) for side in logs)
     cells = logs[0] + logs[1]
     variances = np.array([runs.var(ddof=1) / len(runs) for runs in cells]) / len(without) ** 2

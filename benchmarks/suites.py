@@ -31,6 +31,9 @@ ADDITIONS = {
     "MiniGrid-LavaGapS5-v0 --steps 6000": ["STATE_HISTORY=0"],
     "MiniGrid-DoorKey-5x5-v0 --steps 10000": ["REPEAT_COST=0"],
     "MinAtar/SpaceInvaders-v1 --steps 10000": ["GRID_SURROUNDINGS=False"],
+    "Boxing --steps 10000 --set EVAL_EPISODES=3": ["Q_HEAD_SHARE=0"],
+    "Breakout --steps 10000 --set EVAL_EPISODES=5": ["LOOP_VISITS=None"],
+    "Freeway --steps 10000 --set EVAL_EPISODES=1": ["UNREWARDED_EPSILON=0"],
 }
 LAST_ONLY = "--set EVAL_INTERVAL=1e6 --set EVAL_EPISODES=20 --seeds 5"
 PPO, SAC, RECURRENT = (f"--seeds 3 --agent {agent}" for agent in ("ppo", "sac", "recurrent-sac"))

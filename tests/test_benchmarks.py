@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import nec
-from benchmarks import atari100k, common, learning
+from benchmarks import atari100k, common, image_additions, learning
+from benchmarks.suites import IMAGE_CHANGES, image_mixes
 from nec.core.revision import revision
 from nec.study.statistics import reference_scores
 
@@ -38,3 +39,16 @@ def test_the_interval_of_a_gain_holds_the_true_ratio_19_times_in_20():
     ratios, lows, highs = np.transpose([atari100k.gain(sweep(1.5), sweep(1)) for _ in range(400)])
     assert np.median(ratios) == pytest.approx(1.5, rel=0.03)
     assert 0.93 < np.mean((lows < 1.5) & (highs > 1.5)) < 0.98
+
+
+def test_the_mixes_tell_each_addition_from_the_others_and_from_what_two_do_together():
+    worths = np.linspace(-0.2, 0.8, len(IMAGE_CHANGES))
+    has = np.array([[change not in mix for change in IMAGE_CHANGES] for mix in image_mixes()])
+
+    def found(logs):
+        return [
+            image_additions.effects({number: logs[number] for number in half}) for half in np.arange(24).reshape(2, 12)
+        ]
+
+    np.testing.assert_allclose(found(3 + has @ worths), [worths, worths])
+    np.testing.assert_allclose(np.mean(found(has @ worths + (has[:, 0] == has[:, 4])), axis=0), worths)
