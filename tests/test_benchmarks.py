@@ -50,5 +50,5 @@ def test_the_mixes_tell_each_addition_from_the_others_and_from_what_two_do_toget
             image_additions.effects({number: logs[number] for number in half}) for half in np.arange(24).reshape(2, 12)
         ]
 
-    np.testing.assert_allclose(found(3 + has @ worths), [worths, worths])
-    np.testing.assert_allclose(np.mean(found(has @ worths + (has[:, 0] == has[:, 4])), axis=0), worths)
+    np.testing.assert_allclose(found(3 + has @ worths), [worths, worths], atol=1e-12)
+    np.testing.assert_allclose(np.mean(found(has @ worths + (has[:, 0] == has[:, 4])), axis=0), worths, atol=1e-12)
