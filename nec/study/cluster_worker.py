@@ -24,7 +24,7 @@ from nec.run.plan import open_source
 from nec.run.request import Request
 from nec.storage import run_folder
 from nec.storage.checkpoints import checkpoint_files
-from nec.study.worker import output_path, train_or_resume
+from nec.study.worker import LOCK_WAIT, output_path, train_or_resume
 
 BLOCK_BYTES = 32_000_000
 POLL_SECONDS = 0.5
@@ -103,7 +103,7 @@ class ClusterWorker:
         try:
             with contextlib.ExitStack() as cleanup:
                 cleanup.callback(cluster.kill, self._node)
-                cleanup.enter_context(run_folder.locked(Path(str(request.outdir))))
+                cleanup.enter_context(run_folder.locked(Path(str(request.outdir)), LOCK_WAIT))
                 return self._train(request, cleanup)
         except Lost as error:
             return f"its worker {error}"
