@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
-__version__ = "0.9.0"
+__version__ = "0.9.1"
 
 # Imported on first use, so that `nec --help` waits for no library.
 _HOMES = {

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Callable, Sequence
 
 from nec.core.errors import RunError
-from nec.graph.tensorflow import VERSION, CallableOptions, script_ops, tf
+from nec.graph.tensorflow import GPU_COUNT, VERSION, CallableOptions, script_ops, tf
 
-CAN_SHARE = not VERSION.startswith("1.")  # 1.15 copies whatever it hands to Python
+# 1.15 copies all that it hands to Python except eager tensors, and making one of those would claim every GPU's RAM.
+_SHARES_ONLY_EAGERLY = VERSION.startswith("1.")
+CAN_SHARE = not (_SHARES_ONLY_EAGERLY and GPU_COUNT)
 
 
 def compiled_call(
@@ -25,11 +28,22 @@ def keep_first_buffer(variable: tf.Variable) -> None:
 
 def buffers_of(session: tf.Session, variables: Sequence[tf.Variable]) -> Sequence[Any]:
     """Arrays that share the RAM of variables on a CPU, if `CAN_SHARE`. Session.run would copy it."""
-    fetch = compiled_call(session, [], [each.value() for each in variables], [])
+    values = [each.value() for each in variables]
+    eagerly = functools.partial(_fetch_eagerly, session, values)
+    fetch = eagerly if _SHARES_ONLY_EAGERLY else compiled_call(session, [], values, [])
     buffers = fetch()
     if any(one.ctypes.data != other.ctypes.data for one, other in zip(buffers, fetch())):
         raise RunError(f"TensorFlow {VERSION} does not share a variable's RAM. Install the newest version.")
     return buffers
+
+
+def _fetch_eagerly(session: tf.Session, outputs: Sequence[tf.Tensor]) -> Sequence[Any]:
+    """It adds an op to the graph. `tf.py_function` would do, but it keeps its last arguments for ever."""
+    arrays: list[Any] = []
+    receiver = PythonOp(lambda *tensors: arrays.extend(each._numpy() for each in tensors))
+    with session.graph.as_default():
+        session.run(tf.raw_ops.EagerPyFunc(input=outputs, token=receiver._token, Tout=[]))
+    return arrays
 
 
 def reference_to(variable: tf.Variable) -> tf.Tensor:

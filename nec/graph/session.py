@@ -36,12 +36,12 @@ class Session:
         config.graph_options.rewrite_options.disable_meta_optimizer = True
         with graph.as_default():
             initialize = tf.global_variables_initializer()
-        graph.finalize()
         with silenced():
             self._session = tf.Session(graph=graph, config=config)
             self._session.run(initialize)
         shared = graph.get_collection(SHARED)
         self.arrays = dict(zip((each.name for each in shared), buffers_of(self._session, shared))) if shared else {}
+        graph.finalize()
 
     def function(
         self,

@@ -12,11 +12,11 @@ from nec.episodic.additions.emphasis import Emphasis
 from nec.episodic.additions.leave_one_out import LeaveOneOut
 from nec.episodic.additions.reward_range import RewardRange
 from nec.episodic.assemble import make_network, make_optimizer
-from nec.graph import session
+from nec.graph import session, variables
 from nec.graph.private import CAN_SHARE, compiled_call
 from nec.graph.session import Session
 from nec.graph.tensorflow import tf
-from tests.helpers import run_python, train
+from tests.helpers import outcome, run_python, train
 
 QUICK = {"LEARNING_START_STEP": 100, "EVAL_EPISODES": 0, "N_STEP": 5}
 
@@ -90,7 +90,7 @@ def test_a_gpu_may_not_round_the_products_of_an_exact_search():
     assert not getattr(tf.config.experimental, "tensor_float_32_execution_enabled", bool)()
 
 
-@pytest.mark.skipif(not CAN_SHARE, reason="1.15 needs functions for each memory")
+@pytest.mark.skipif(not CAN_SHARE, reason="beside a GPU, 1.15 needs functions for each memory")
 def test_more_actions_need_no_more_functions_of_the_graph(monkeypatch):
     """TensorFlow copies the whole graph for each."""
     made = []
@@ -102,6 +102,16 @@ def test_more_actions_need_no_more_functions_of_the_graph(monkeypatch):
         return len(made)
 
     assert 0 < functions(2) == functions(12)
+
+
+@pytest.mark.parametrize("search", ["auto", "exact"])
+def test_rows_that_go_through_ops_as_on_a_gpu_give_the_same_run(search, monkeypatch):
+    constants = {**QUICK, "DND_SEARCH": search, "DND_LR": 0.01}
+    assert train("--steps", 300, "--outdir", "shared", **constants) == 0
+    monkeypatch.setattr(variables, "CAN_SHARE", False)
+    assert train("--steps", 200, "--outdir", "ops", **constants) == 0
+    assert train("--steps", 300, "--resume", "ops") == 0
+    assert outcome("ops") == outcome("shared")
 
 
 def test_keras_is_loaded_only_when_it_is_asked_for():

@@ -1,5 +1,6 @@
 """One test for each private name of TensorFlow that we use."""
 
+import gc
 import re
 
 import numpy as np
@@ -66,3 +67,17 @@ def test_a_table_and_the_graph_see_each_others_writes(device):
     assert session.function([], [gathered])()[0].tolist() == [5, 7]
     session.function([], effects=[scattered])()
     assert table.read([0, 2]).tolist() == [5, 9]
+
+
+def test_a_shared_table_gives_its_ram_back_with_its_session():
+    before = psutil.Process().memory_info().rss
+    with tf.Graph().as_default() as graph:
+        table = Table("large", [100_000, 1000], on_cpu=True)
+    session = Session(graph, [CPU])
+    table.bind(session)
+    table.write(slice(None), 1)
+    assert psutil.Process().memory_info().rss - before > 0.3e9  # of 0.4 GB
+    session.close()
+    del table, session, graph
+    gc.collect()
+    assert psutil.Process().memory_info().rss - before < 0.1e9
