@@ -61,7 +61,7 @@ KILLED = [
     ("mfec", [], "full memory"),  # its code is NEC's
     ("nec", PAPER, "index and several environments"),
     *(pytest.param("nec", PAPER, setting, marks=pytest.mark.one_stack) for setting in ("full memory", "atari")),
-    *((agent, [], "atari") for agent in ("ppo", "sac")),
+    *(pytest.param(agent, [], "atari", marks=pytest.mark.one_stack) for agent in ("ppo", "sac")),
     ("dqn", [], "index and several environments"),
     ("nec", [], "image and vector"),
     *((agent, options, "continuous") for agent, options in ALL_OPTIONS.items()),

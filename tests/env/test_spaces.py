@@ -86,6 +86,7 @@ def test_wrappers_apply_in_order_and_must_be_named_again(capsys):
     assert train(WRAPPERS="[math:sqrt]") == train(WRAPPERS="[sqrt]") == 2
 
 
+@pytest.mark.one_stack
 def test_an_image_and_a_vector_are_both_used():
     options = {"EVAL_EPISODES": 30, "IMAGE_SIZE": 24, "EVAL_INTERVAL": 7000}
     whole = nec.train("nec/Errand-v0", steps=7000, outdir="whole", **options)
