@@ -9,9 +9,7 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.atari100k import log_score, sweeps
-from benchmarks.suites import IMAGE_CHANGES, STEADY_GAMES, image_mixes
-
-RUNS_PER_GAME = 12
+from benchmarks.suites import IMAGE_CHANGES, RUNS_PER_GAME, STEADY_GAMES, image_mixes
 
 
 def effects(logs: dict[int, float]) -> np.ndarray:

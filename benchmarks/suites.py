@@ -52,6 +52,7 @@ STEADY_GAMES = [game for game in TUNING_GAMES if game not in ("ChopperCommand", 
 IMAGE_CHANGES = """KEY_NETWORK=False DND_KERNEL=inverse Q_HEAD_BASELINE=False Q_HEAD_MIRROR=False Q_HEAD_SLOW=False
 Q_HEAD_RENEWAL=None ACTION_KINSHIP=0 ROOT_REWARDS=False LIFE_PENALTY=0 EXPLORATION_HOLD=1
 UNREWARDED_EPSILON=0""".split()  # noqa: SIM905
+RUNS_PER_GAME = 12
 
 
 def image_mixes() -> list[list[str]]:
@@ -67,8 +68,8 @@ def image_mixes() -> list[list[str]]:
 def _mixed_additions() -> dict[str, str]:
     """Every other game has the opposite mixes, which cancels what two additions do only together."""
     return {
-        f"mix{number}": f"--env {','.join(STEADY_GAMES[number // 12 :: 2])} --steps 5e4 --seed {100 + number}"
-        + "".join(f" --set {change}" for change in mix)
+        f"mix{number}": f"--env {','.join(STEADY_GAMES[number // RUNS_PER_GAME :: 2])} "
+        f"--steps 5e4 --seed {100 + number}" + "".join(f" --set {change}" for change in mix)
         for number, mix in enumerate(image_mixes())
     }
 
